@@ -1,21 +1,23 @@
 """Compiles the firmware's viper functions, and the loops around them, with numba.
 
 numba's own cache looks only at the file that defines a function, so it would serve a caller compiled against an old
-callee. Ours lives in a folder named for the contents of every file that could feed a kernel.
+callee. Ours gives each kernel a folder that is named for its code, and for all the code and constants that it uses.
 """
 
 import hashlib
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cached_property
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from unittest.mock import patch
 
 import numba
+import numpy as np
 from llvmlite.binding import set_option
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 
@@ -23,29 +25,47 @@ from teeter_lowering.cache import cache_folder
 from teeter_lowering.kernels import lower_function, uses_firmware
 
 
-@cache
-def _kernel_folder(module_file: str) -> Path:
-    """Where the kernels of one module are kept: it changes with that file, the firmware and the physics."""
-    sim = Path(__file__).parent
-    sources = [*sorted(path for folder in (sim, sim / "physics", sim / "loops") for path in folder.glob("*.py"))]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in (*sources, Path(module_file))))
-    return cache_folder() / digest.hexdigest()[:16]
+def _contents(thing: Any, seen: set[FunctionType], names: tuple[str, ...] = ()) -> Any:
+    """All that numba reads of a kernel, or of a thing that it uses. `names` are those that the user's code mentions."""
+    if (function := getattr(thing, "py_func", None)) and function not in seen:
+        seen.add(function)
+        names = function.__code__.co_names
+        used = [*map(function.__globals__.get, names), *(cell.cell_contents for cell in function.__closure__ or ())]
+        return [_contents(each, seen, names) for each in (function.__code__, function.__defaults__, *used)]
+    if isinstance(thing, CodeType):
+        return thing.co_code, thing.co_names, [_contents(each, seen) for each in thing.co_consts]
+    if isinstance(thing, ModuleType):
+        return [_contents(vars(thing).get(name), seen) for name in names]
+    if isinstance(thing, np.ndarray):
+        return thing.dtype, thing.shape, thing.tobytes()
+    return getattr(thing, "_fields", ()), getattr(thing, "__name__", thing)
 
 
-class _Cache(FunctionCache):
+class _Cache(NullCache):
     """A cache that is damaged or full costs only the time to compile."""
+
+    def __init__(self, compiled: Any) -> None:
+        self._compiled = compiled
+
+    @cached_property
+    def _files(self) -> FunctionCache:
+        """Made at the first call, when all that the kernel uses has been defined."""
+        contents = repr(_contents(self._compiled, set())).encode() + Path(__file__).read_bytes()
+        folder = cache_folder() / hashlib.sha256(contents).hexdigest()[:16]
+        with _CONFIGURING, patch.object(numba.config, "CACHE_DIR", str(folder)):
+            return FunctionCache(self._compiled.py_func)
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
-            return super().load_overload(*arguments)
+            return self._files.load_overload(*arguments)
         except Exception:  # unpickling a damaged file can raise anything
             with suppress(OSError):
-                self.flush()
+                self._files.flush()
             return None
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):
-            super().save_overload(*arguments)
+            self._files.save_overload(*arguments)
 
 
 # The agent's loops go round only a few times, on data that no branch predictor can guess. So they are quicker, to
@@ -96,8 +116,7 @@ def kernel(function: Callable[..., Any], thorough: bool = False) -> Any:
     """
     options = _OPTIONS | ({"pipeline_class": _ThoroughCompiler} if thorough else {})
     compiled = numba.njit(nogil=True, **options)(_lowered(function))
-    with _CONFIGURING, patch.object(numba.config, "CACHE_DIR", str(_kernel_folder(function.__code__.co_filename))):
-        compiled._cache = _Cache(compiled.py_func)
+    compiled._cache = _Cache(compiled)
     return compiled
 
 

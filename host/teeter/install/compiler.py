@@ -2,14 +2,16 @@
 
 import subprocess
 import tempfile
-from functools import cache
+from functools import cache, partial
+from importlib.metadata import version
 from pathlib import Path
 
 import mpy_cross
 
 from teeter.errors import TeeterError
+from teeter.install import packing
 from teeter.install.packing import JOINED, pack
-from teeter_lowering.cache import lowered
+from teeter_lowering.cache import kept, lowered
 from teeter_lowering.scopes import SOURCE, module_paths
 
 
@@ -21,14 +23,15 @@ def compile_firmware(
 
     A `packed` firmware takes less memory, but its tracebacks cannot be read. `radio` says if it will use Wi-Fi.
     """
-    built = {}
+    built, compiler = {}, version("mpy-cross")
     texts = lowered("chip" if viper else "plain")
-    for name, text in (pack(texts, radio) if packed else texts).items():
+    if packed:
+        texts = kept([texts, radio, Path(packing.__file__).read_text()], partial(pack, texts, radio))
+    for name, text in texts.items():
         path = Path("packed.py") if name == JOINED else module_paths()[name].relative_to(SOURCE)
         source = text if viper else text.replace("@micropython.viper", "")
-        built[path.with_suffix(".mpy").as_posix()] = compile_module(
-            source, path.as_posix(), architecture, name != JOINED
-        )
+        arguments = source, path.as_posix(), architecture, name != JOINED
+        built[path.with_suffix(".mpy").as_posix()] = kept([*arguments, compiler], partial(compile_module, *arguments))
     return built
 
 

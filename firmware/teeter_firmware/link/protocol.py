@@ -2,7 +2,7 @@
 
 from ..dialect import const
 
-PROTOCOL = const(6)  # raise it with any change here, in the status words or in the layout of `mem`
+PROTOCOL = const(7)  # raise it with any change here, in the status words or in the layout of `mem`
 
 # Requests: what each carries -> what its reply carries.
 HELLO = const(1)  # -> PROTOCOL, the last request's number. It changes nothing, and is the same in every version
@@ -28,6 +28,7 @@ STEP = const(20)  # pairs of address and value, then perhaps a PACKED_SAMPLE -> 
 LEAVE = const(21)  # ends calibration, an upload or hil
 IP_ADDRESS = const(30)  # -> the robot's IP address as text, which is empty until it has joined its network
 HISTORY = const(26)  # -> the words of `control.judge.History`
+DESCRIBE = const(27)  # first row -> a JSON list of the rows that fit; see `description`. Flag: only the program's
 PROGRAM = const(40)  # an offset, and more. Flag: one of those listed for it below
 
 REPLY = const(128)  # added to the request's kind; the flag is DONE or a refusal
@@ -57,17 +58,21 @@ ROBOT_TABLE = const(0)
 HIL_TABLE = const(1)
 NEW_IDENTITY = const(2)
 
-# What PROGRAM asks for.
-PROGRAM_PART = const(0)  # offset, whole length, bytes. The last part ends any running program, and starts this one
-END_PROGRAM = const(1)
-READ_OUTPUT = const(2)  # offset -> the program's state, the offset at which these bytes begin, bytes
+# What PROGRAM asks for. A run is one start of a program; `status` counts them.
+PROGRAM_PART = const(0)  # offset, whole length, leased, bytes. The last part replaces any running program -> its run
+END_PROGRAM = const(1)  # the run to end, or 0 for any
+READ_OUTPUT = const(2)  # offset -> the program's state, its run, the offset at which these bytes begin, bytes
 READ_TRACEBACK = const(3)  # offset -> bytes
+START_PROGRAM = const(4)  # a tick count as for ARM. Resumes a paused program, or else starts the installed one
+PAUSE_PROGRAM = const(5)  # 0
+FOLLOW_PROGRAM = const(6)  # offset, run. As READ_OUTPUT, but it renews that run's lease, and `print` waits for it
 
 # The state of the user's program, which is 0 if there has been none.
 PROGRAM_RUNNING = const(1)
 PROGRAM_FINISHED = const(2)
 PROGRAM_FAILED = const(3)
-PROGRAM_ENDED = const(4)  # by the host
+PROGRAM_ENDED = const(4)  # by a client, or because its lease ran out
+PROGRAM_PAUSED = const(5)
 
 # The flag of a reply.
 DONE = const(0)
@@ -86,7 +91,8 @@ OUT_OF_MEMORY = const(12)
 TAKEN = const(20)  # another client is driving, has a job under way or streams too many other channels
 TOO_LATE = const(21)  # the request was held up on its way
 NO_RADIO = const(22)  # -> the cause, as text
-NOT_BY_RADIO = const(30)  # code comes only by cable
+CHANGED = const(23)  # the parameters are no longer those that the client had described to it
+NOT_BY_RADIO = const(30)  # code comes only by cable, unless the robot file allows it
 
 # When a request is allowed: one bit for each job in `runtime.states`, and one for while the robot is armed.
 IF_IDLE = const(1)

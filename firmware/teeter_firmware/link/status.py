@@ -34,6 +34,9 @@ class StatusWords(Record):
     lost_samples: int
     bad_frames: int
     program_state: int  # as in `protocol`
+    program_stored: Flag  # one is installed
+    program_runs: int  # starts since power-on
+    program_printed: int  # bytes, in this run
     ticks: int
     tick_us_max: int
     jitter_us_max: int

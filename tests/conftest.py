@@ -29,8 +29,9 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
-        reporter.write_line("A skipped test is a failure in CI.", red=True)
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    if os.environ.get("CI") and any("set TEETER_PICO_W_IMAGE" not in str(each.longrepr) for each in skipped):
+        reporter.write_line("A skipped test is a failure in CI, unless it needs a Pico W image.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 

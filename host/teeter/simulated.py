@@ -1,13 +1,14 @@
 """The `sim` and `emu` boards, built into a robot and with the firmware on them."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, SupportsBytes
 
 from teeter.errors import TeeterError
-from teeter.install.compiler import compile_firmware
-from teeter.install.pico_image import pico_image
+from teeter.install.compiler import compile_firmware, compile_module
+from teeter.install.pico_image import WIRELESS_VARIABLE, pico_image
 from teeter.install.radio import SECRETS, Secrets
 from teeter.install.start_files import start_files
 from teeter.robot.board_file import WIRELESS_PIN, board_for
@@ -77,9 +78,13 @@ def ready_files(table: SupportsBytes | None) -> dict[str, bytes]:
 
 def _emulated_board(config: Mapping[str, Any], rig: Rig, files: Mapping[str, bytes], paced: bool) -> SimulatedBoard:
     from teeter_sim.emulated import EmulatedBoard
+    from teeter_sim.emulated.stand_ins import SOURCES, StandInBoard
 
     if config["chip"] != "rp2040":
         raise TeeterError(f"emu is a Pico (rp2040), but this robot's board has an {config['chip']}: use sim")
+    if config.get("wireless") and not os.environ.get(WIRELESS_VARIABLE):
+        modules = {f"/lib/{name}.mpy": compile_module(text, name, "armv6m", False) for name, text in SOURCES.items()}
+        return StandInBoard(config, rig, {**modules, **files}, paced, pico_image())
     return EmulatedBoard(config, rig, files, paced, image=pico_image(bool(config.get("wireless"))))
 
 

@@ -56,9 +56,15 @@ class Connection:
 class Air:
     def __init__(self) -> None:
         self.networks: dict[str, str] = {}  # those that the board could join, with their passwords
+        self.wpa3_only: set[str] = set()  # of those; the rest have only WPA2
+        self.any_network = False  # whichever network the board asks for is there, and takes its password
         self.access_point: AccessPoint | None = None  # the board's own
         self.in_range = True  # while it is False, nothing crosses
         self.calls: deque[Connection] = deque()  # connections that have not yet reached the board
+
+    def admits(self, name: str, password: str, wpa3: bool | None) -> bool:
+        """Whether the board gets onto a network. `wpa3` is None if it can use either kind of security."""
+        return self.any_network or (self.networks.get(name) == password and wpa3 in (None, name in self.wpa3_only))
 
     def dial(self) -> Connection:
         connection = Connection(self)

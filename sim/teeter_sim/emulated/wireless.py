@@ -19,7 +19,7 @@ from teeter_sim.emulated.wires import PIO_BLOCKS, Watched
 POWER_PIN = 23
 DMA_BLOCK, TIMER_BLOCK = 0x50000, 0x40054
 BYTE_NS = 256  # the bus runs at a quarter of 125 MHz
-WLC_SET_WSEC_PMK = 268
+WLC_SET_WSEC_PMK, WLC_SET_AUTH = 268, 22
 STATION, ACCESS_POINT = 0, 1
 NO_NETWORKS = 3  # the status of a join that found nothing
 KEY_REFUSED = 7  # any status of the supplicant but "keyed" means that
@@ -34,7 +34,7 @@ class RadioChip(bus.GSPIBus):
 
     def _forget(self) -> None:
         self._name = self._password = ""
-        self._secured = False
+        self._secured = self._wpa3 = False
         self._joined: str | None = None
         self._air.access_point = None
         self._meet(None)
@@ -44,7 +44,7 @@ class RadioChip(bus.GSPIBus):
         self._forget()
 
     def pump(self, now_s: float) -> None:
-        if self._joined and self._joined not in self._air.networks:
+        if self._joined and not self._air.admits(self._joined, self._password, self._wpa3):
             self._joined = None
             self._meet(None)
             self._queue_disassoc_events()
@@ -86,6 +86,10 @@ class RadioChip(bus.GSPIBus):
         variable, _, value = payload.partition(b"\0")
         if command == WLC_SET_WSEC_PMK:
             self._password = payload[4 : 4 + payload[0]].decode()
+        elif command == WLC_SET_AUTH:
+            self._wpa3 = any(payload[:4])
+        elif command == bus.WLC_SET_VAR and variable == b"sae_password":
+            self._password = value[2 : 2 + value[0]].decode()
         elif command == bus.WLC_SET_SSID:
             self._join(payload[4 : 4 + payload[0]].decode())
         elif command == bus.WLC_SET_VAR and variable == b"bsscfg:ssid":
@@ -99,9 +103,9 @@ class RadioChip(bus.GSPIBus):
             self.queue_rx_packet(self._build_async_event(bus.CYW43_EV_LINK, 0, interface=ACCESS_POINT, flags=up))
 
     def _join(self, name: str) -> None:
-        if name not in self._air.networks:
+        if name not in self._air.networks and not self._air.any_network:
             self.queue_rx_packet(self._build_async_event(bus.CYW43_EV_SET_SSID, NO_NETWORKS))
-        elif self._air.networks[name] != self._password:
+        elif not self._air.admits(name, self._password, self._wpa3):
             self.queue_rx_packet(self._build_async_event(bus.CYW43_EV_PSK_SUP, KEY_REFUSED))
         else:
             self._joined = name

@@ -11,6 +11,8 @@ STATION, ACCESS_POINT = 0, 1
 JOIN_US = 1_000_000
 PICO_JOIN_CALL_US = 20_000  # a dozen commands to the radio chip, each of which waits for its answer
 EPERM = 1
+PICO_WPA2, PICO_WPA3 = 0x400006, (0x1000004, 0x1400004)  # with either of the last two, the driver tries only WPA3
+LINK_DOWN, LINK_JOINING, LINK_UP, LINK_FAILED = 0, 1, 3, -1
 
 
 class WirelessChip:
@@ -30,12 +32,15 @@ class WirelessChip:
         )
         self.wanted: tuple[str, str] | None = None  # the network that it is on, or is trying to join
         self.joined_us = 0.0
+        self.security, self.failed = PICO_WPA2, False
         self.announce()
 
     @property
     def joined(self) -> bool:
         """An ESP32 goes on trying for ever. A Pico gives up, until it is told to connect again."""
-        if self.wanted and self.air.networks.get(self.wanted[0]) != self.wanted[1]:
+        wpa3 = self.security in PICO_WPA3 if self.is_rp2 else None  # an ESP32 takes whichever the network has
+        if self.wanted and not self.air.admits(*self.wanted, wpa3):
+            self.failed = True
             self.joined_us = self.processor.now_us + JOIN_US
             self.wanted = None if self.is_rp2 else self.wanted
         return self.wanted is not None and self.processor.now_us >= self.joined_us
@@ -71,7 +76,7 @@ class Interface:
         chip.settings |= settings
         chip.announce()
 
-    def connect(self, name: str, password: str) -> None:
+    def connect(self, name: str, password: str, security: int = PICO_WPA2) -> None:
         chip = self._chip
         if not chip.active[STATION]:
             raise os_error(EPERM) if chip.is_rp2 else OSError("Wifi Not Started")
@@ -80,6 +85,12 @@ class Interface:
         elif chip.wanted and not chip.joined:
             raise OSError("Wifi Internal State Error")
         chip.wanted, chip.joined_us = (name, password), chip.processor.now_us + JOIN_US
+        chip.security, chip.failed = security, False
+
+    def status(self) -> int:
+        """As a Pico gives it."""
+        chip = self._chip
+        return LINK_UP if chip.joined else LINK_JOINING if chip.wanted else LINK_FAILED if chip.failed else LINK_DOWN
 
     def isconnected(self) -> bool:
         return self._kind == STATION and self._chip.joined

@@ -1,4 +1,4 @@
-"""Wi-Fi under real MicroPython on the emulated Pico W, through its own radio driver and network stack."""
+"""Wi-Fi under real MicroPython on `emu`: with stand-ins for its network modules, and on a Pico W with its own."""
 
 from dataclasses import replace
 
@@ -18,7 +18,13 @@ from teeter.simulated import radio_secrets, ready_files, simulated_board
 from teeter_firmware.link import protocol
 from teeter_sim.board.serve import Server
 
-pytestmark = pytest.mark.usefixtures("pico_w_image")
+
+@pytest.fixture(params=["stand-ins", "pico w"], autouse=True)
+def image(request, monkeypatch, pico_image):
+    if request.param == "pico w":
+        request.getfixturevalue("pico_w_image")
+    else:
+        monkeypatch.delenv("TEETER_PICO_W_IMAGE", raising=False)
 
 
 def test_flashed_by_mpremote_it_is_driven_and_recorded_over_wi_fi_with_no_missed_tick(trained, tmp_path, count):

@@ -11,7 +11,12 @@ from ..dialect import const
 
 SECRETS = "/teeter/radio.json"
 REJOIN_MS = const(15_000)  # long enough for one attempt to join and get an address
-PICO_WPA2 = const(0x400004)  # WPA2 with AES alone, for which a Pico's MicroPython has no name
+RETRY_MS = const(4000)  # after an attempt that has failed
+
+# Kinds of security in a Pico's radio driver. Older versions of MicroPython have no names for them.
+PICO_WPA2 = const(0x400004)  # with AES only
+PICO_WPA_OR_WPA2 = const(0x400006)
+PICO_WPA3 = const(0x1000004)
 
 
 class WiFi:
@@ -22,6 +27,7 @@ class WiFi:
         self.problem = ""
         self._interface: Any = None
         self._network = None
+        self._security = PICO_WPA_OR_WPA2
         self._joined_ms = ticks_ms()
         try:
             with open(SECRETS) as file:
@@ -57,14 +63,18 @@ class WiFi:
         self._interface.config(ssid=self.name, key=self._password, security=security)
 
     def poll(self, now_ms: int) -> None:
-        """Join again if the network has gone. An ESP32 does that by itself."""
+        """Join again if the network has gone. An ESP32 does that by itself.
+
+        A Pico must be told whether the network has WPA3, so it tries each kind in turn.
+        """
         if not self._network or self.is_esp32:
             return
         if self._interface.isconnected():
             self._joined_ms = now_ms
-        elif ticks_diff(now_ms, self._joined_ms) > REJOIN_MS:
+        elif ticks_diff(now_ms, self._joined_ms) > (RETRY_MS if self._interface.status() < 0 else REJOIN_MS):
             self._joined_ms = now_ms
-            self._interface.connect(self._network, self._password)
+            self._security ^= PICO_WPA_OR_WPA2 ^ PICO_WPA3
+            self._interface.connect(self._network, self._password, security=self._security)
 
     def address(self) -> str:
         """The robot's IP address, or nothing while it has none."""

@@ -43,6 +43,14 @@ def test_it_balances_through_a_failed_join_and_joins_when_the_network_is_back(na
         assert (status.armed, status.late_ticks) == (True, 0)
 
 
+@pytest.mark.parametrize("name", BOARDS)
+def test_it_joins_a_network_that_has_only_wpa3_before_flash_gives_up(name):
+    with on_the_air(name, network="home") as board:
+        board.air.wpa3_only.add("home")
+        board.reset()
+        assert board.run_until(lambda: board.stack.chip.joined, 10)
+
+
 def test_only_the_key_opens_a_websocket_and_only_from_the_robots_own_page():
     refused = [
         upgrade(key=None, ticket=None),

@@ -46,6 +46,7 @@ class Rig:
         self.imu.silent = world is None
         self.room = room
         self.sensors: list[Any] = [DistanceSensor(room.distance_ahead, lambda: self.time)] if room else []
+        self.accessories: list[Any] = []  # parts on other pins, each with a `set_pin` and a `read_pin`
         self.encoders = (Encoder(), Encoder())  # on the left and the right wheel
         self.dead_motors: set[int] = set()  # wheels, 0 for the left
         self.attended = False  # someone stands the robot up again whenever its motors have been off for a while
@@ -122,6 +123,8 @@ class Rig:
         before, self.pins[pin] = self.pins[pin], level
         if level == before:
             return
+        for part in self.accessories:
+            part.set_pin(pin, level)
         if pin == self.named_pins["scl"] and level == 0:
             self.imu.clock_pulse()
         for wired in (0, 1):
@@ -146,7 +149,9 @@ class Rig:
             return PHASES[encoder.position & 3][phase]
         if pin == self.named_pins["sda"]:
             return int(not self.imu.sda_clocks)
-        return 1 if pin == self.named_pins["scl"] else None
+        if pin == self.named_pins["scl"]:
+            return 1
+        return next((level for part in self.accessories if (level := part.read_pin(pin)) is not None), None)
 
     def read_analog(self, pin: int) -> float:
         """The volts at a pin. `battery_divider` is the battery's volts for each volt there."""

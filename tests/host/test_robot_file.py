@@ -1,6 +1,8 @@
 import pytest
 
 from teeter.errors import TeeterError
+from teeter.robot.editing import create_robot_file
+from teeter.robot.identity import identified, identity_file
 from teeter.robot_file import load_robot, robot_path
 
 KIT = robot_path("kit").read_text()
@@ -9,7 +11,9 @@ KIT = robot_path("kit").read_text()
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("com_height_m = 0.05", "", "body.com_height_m is missing"),
+        ("track_m = 0.17", "", "wheel.track_m is missing"),
+        ("counts_per_turn = 1320", "", "wheel.counts_per_turn is missing"),
+        ("[battery]", '[wiring]\nencoders = "single"\n[battery]', 'it should be "two-phase", "one-phase" or "none"'),
         ("radius_m", "raduis_m", r"wheel.raduis_m is not a known key \(did you mean radius_m\?\)"),
         ("[battery]", "", "motor.nominal_v belongs under another heading"),
         ("mass_kg = 0.75", "mass_kg = -0.75", "body.mass_kg = -0.75"),
@@ -47,6 +51,24 @@ def test_inertias_and_friction_are_estimated_when_left_out(tmp_path):
     estimated, stated = load_robot(path).physical(), load_robot("kit").physical()
     assert 0.5 < estimated.pitch_inertia / stated.pitch_inertia < 2
     assert 0.5 < estimated.rotor_inertia / stated.rotor_inertia < 2
+
+
+def test_a_short_file_loads_and_what_needs_a_model_says_which_figures_it_lacks(tmp_path, caplog):
+    create_robot_file(tmp_path / "robot.toml", "pico-tb6612")
+    short = load_robot(tmp_path / "robot.toml")
+    with pytest.raises(TeeterError, match="lacks body.mass_kg, body.com_height_m, wheel.mass_kg, motor.stall_torque"):
+        short.physical()
+    assert short.simulated().body_mass == pytest.approx(0.75, rel=0.1) and "a typical body" in caplog.text
+    assert identified(identity_file(short)) == short
+
+
+def test_the_kind_of_robot_comes_from_its_board_and_wiring_and_stays_in_its_identity(tmp_path):
+    (tmp_path / "robot.toml").write_text(KIT.replace("counts_per_turn = 1320", "") + '[wiring]\nencoders = "none"')
+    kinds = {"kit": ("two-phase", False), "stepper": ("two-phase", True), tmp_path / "robot.toml": ("none", False)}
+    for name, kind in kinds.items():
+        for robot in (load_robot(name), identified(identity_file(load_robot(name)))):
+            assert (robot.encoders, robot.stepper) == kind
+    assert (load_robot("bala2").max_rate, load_robot("kit").max_rate) == (100, 500)
 
 
 def test_delay_and_resonance_are_optional_and_reach_the_physics(tmp_path):

@@ -34,7 +34,8 @@ BUSY = const(16)
 UNKNOWN_IMU = const(32)
 I2C_STUCK = const(64)
 LOW_BATTERY = const(128)
-REFUSALS = const(255)
+ROLLING = const(4096)  # its wheels are turning fast
+REFUSALS = const(255 | ROLLING)
 NO_POSTURE = const(NO_TABLE | NO_IMU | UNKNOWN_IMU | I2C_STUCK)  # with any of these the tilt is not known
 
 # These only keep it from arming itself.

@@ -42,7 +42,7 @@ class Findings:
     def delay_s(self) -> float:
         """From a motion to the torque that answers it. Only the swing shows the part that is the IMU's filter."""
         in_the_air = sum(response.delay_s for response in self.responses) / 2
-        return self.fitted.delay if self.fitted else in_the_air + self.robot.physical().imu_lag
+        return self.fitted.delay if self.fitted else in_the_air + self.robot.with_typical_body().physical().imu_lag
 
     @property
     def free_speed(self) -> float:
@@ -73,10 +73,10 @@ class Findings:
         }
         if motor.friction_nms:
             figures["motor.friction_nms"] = 0  # it is in the measured speed
-        torque_per_volt = motor.stall_torque_nm / motor.rated_v
-        figures |= (
-            self._weighed(self.swing) if self.swing else {"motor.rotor_inertia_kgm2": self._rotor(torque_per_volt)}
-        )
+        if self.swing and not self.robot.lacks:
+            figures |= self._weighed(self.swing)
+        elif not self.robot.lacks:
+            figures["motor.rotor_inertia_kgm2"] = self._rotor(self.robot.physical().torque_per_volt)
         if self.fitted and self.fitted.flex_hz:  # `_weighed` takes the body for rigid
             figures["motor.stall_torque_nm"] = self.fitted.torque_per_volt * motor.rated_v
             figures["motor.rotor_inertia_kgm2"] = self.fitted.rotor_inertia
@@ -96,7 +96,7 @@ class Findings:
         Gravity's torque over the swing's stiffness is the inertia about the axle. That gives the motors' torque, which
         gives the rotors' inertia, and what is left is the body's.
         """
-        mass, height = self.robot.body.mass_kg, self.robot.body.com_height_m
+        mass, height = self.robot.physical().body_mass, self.robot.physical().com_height
         inertia = mass * GRAVITY * height / swing.stiffness
         torque_per_volt = swing.drive * inertia / 2 * (1 - sum(self.deadbands) / 2)
         rotor = min(self._rotor(torque_per_volt), 0.4 * inertia)

@@ -31,7 +31,7 @@ def calibrate(
     with client.calibration():
         with client.stream(CHANNELS) as stream:
             findings, rocking = _measure(Bench(client, stream, described, person), swing)
-        if rocking:
+        if rocking and not described.lacks:
             measured = with_figures(described, findings.figures()).physical()
             findings = replace(findings, fitted=fit_ringing(measured, rocking, stream.period_s))
         client.update(findings.settings() | {"calibrated": True})

@@ -1,4 +1,4 @@
-"""From a box of parts to a robot that can be trained: `teeter init`, `flash` and `calibrate`."""
+"""From a box of parts to a robot that can learn: `teeter init`, `flash` and `calibrate`."""
 
 import sys
 from contextlib import ExitStack
@@ -19,16 +19,18 @@ SIMULATED = ("sim", "emu")
 def init(
     path: Annotated[Path, typer.Argument(metavar="ROBOT.toml", help="The file to write.")],
     board: Annotated[
-        str, typer.Option(help="pico-, picow-, pico2-, pico2w-, esp32- or esp32s3-tb6612, or a board file.")
+        str,
+        typer.Option(help="bala2; stepper; pico-, picow-, pico2-, pico2w-, esp32- or esp32s3-tb6612; or a board file."),
     ] = "pico-tb6612",
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a robot file that says how to measure each figure."""
+    """Write a short robot file that says how to measure each figure. A BALA2 has nothing to measure."""
     from teeter.robot.editing import create_robot_file
 
     create_robot_file(path, board, force)
-    report(as_json, {"file": str(path)}, f"Wrote {path}. Put your robot's figures in it, then: teeter flash {path}")
+    step = "Next" if board == "bala2" else "Put your robot's figures in it, then"
+    report(as_json, {"file": str(path)}, f"Wrote {path}. {step}: teeter flash {path}")
 
 
 @app.command()
@@ -115,11 +117,10 @@ def calibrate(
     from teeter.simulated import simulated_board
 
     output = output or (Path(robot) if Path(robot).is_file() else None)
-    physical = load_robot(robot).physical()
     with ExitStack() as stack:
         device, person = port, Person()
         if port in SIMULATED:
-            rig = miswired_rig(physical, seed)
+            rig = miswired_rig(load_robot(robot).simulated(), seed)
             device, person = stack.enter_context(simulated_board(port, robot, rig=rig)), Hand(rig.world, seed)
         elif attendant := attendant_at(port):
             person = Hand(ServedWorld(attendant), seed)
@@ -127,7 +128,7 @@ def calibrate(
         findings = procedure.calibrate(stack.enter_context(connect(device)), robot, person, output, swing, force)
 
     ending = (
-        f"The board has its wiring, and {output} the figures. Next: teeter train {output} -o robot.table"
+        f"The board has its wiring, and {output} the figures. Next: teeter learn {output}"
         if output
         else f"The board has its wiring. {robot} is bundled, so its figures were not changed; -o FILE writes a copy."
     )

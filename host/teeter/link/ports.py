@@ -14,6 +14,9 @@ WRITE_S = 10.0  # a USB board that has hung takes no bytes
 IN_USE = "another program is using it. Close mpremote, Thonny, any serial monitor or other teeter command"
 USB_IDS = {
     (0x2E8A, 0x0005),  # MicroPython on a Pico
+    (0x1B4F, 0x0046),  # on a SparkFun XRP
+    (0x1FFB, 0x2043),  # on a Pololu 3pi+ 2040
+    (0x1FFB, 0x2044),  # on a Pololu Zumo 2040
     (0x303A, 0x4001),  # an ESP32-S3's own USB, under MicroPython
     (0x303A, 0x1001),  # and as Serial/JTAG
     (0x10C4, 0xEA60),  # the adapters on ESP32 boards: CP210x

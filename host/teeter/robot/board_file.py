@@ -1,5 +1,6 @@
 """Board files: a chip, a motor driver and the pins between them. Wiring that cannot work is refused here."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,20 +9,32 @@ from pydantic import Field, PrivateAttr
 
 from teeter.errors import TeeterError
 from teeter.robot.chips import CHIPS, why_unusable
-from teeter.robot.part_files import DriverFile, ImuFile
-from teeter.robot_file import Radio, Robot, load_robot, robot_path
-from teeter.toml_file import Section, read_toml, validate
+from teeter.robot.part_files import BaseFile, DriverFile, ImuFile
+from teeter.robot_file import (
+    STEPPER_ACCELERATION,
+    STEPPERS,
+    Encoders,
+    Radio,
+    Robot,
+    board_names,
+    board_path,
+    is_part_file,
+    load_robot,
+)
+from teeter.toml_file import Section, parse_toml, read_toml, validate
 from teeter_firmware.drivers.bridges import BRIDGES, Bridge, bridge_of, needs_pwm
 
-_PACKAGE = Path(__file__).parents[1]
-BOARDS = _PACKAGE / "boards" if (_PACKAGE / "boards").is_dir() else _PACKAGE.parents[1] / "boards"
 SIDES = ("left", "right")
-INPUTS = ("left_a", "left_b", "right_a", "right_b", "battery", "link.rx")
-SENSORS = ("sda", "scl", "left_a", "left_b", "right_a", "right_b")
+ENCODER_PINS = ("left_a", "left_b", "right_a", "right_b")
+STEPPER_PINS = ("left_step", "left_dir", "right_step", "right_dir")
+INPUTS = (*ENCODER_PINS, "battery", "link.rx")
+BUSES = (("sda", "scl"), ("base_sda", "base_scl"))  # a base is on the IMU's bus unless it has its own
+PICO_PINS = (23, 24, 29)  # a Pico's power supply has these
 WIRELESS_PIN = 25  # where a plain Pico has its LED
 ADC_WITH_WIFI = {"esp32": range(32, 40), "esp32s3": range(1, 11)}  # the pins of ADC1
-OPTIONAL = ("enable", "battery", "led")
-DRIVER_PINS = {"enable"} | {f"{side}_{role}" for side in SIDES for row in BRIDGES.values() for role in row.pins}
+OPTIONAL = ("enable", "battery", "led", *BUSES[1])
+BRIDGE_PINS = {f"{side}_{role}" for side in SIDES for row in BRIDGES.values() for role in row.pins}
+SPARE_PINS = {"enable", *BRIDGE_PINS, *STEPPER_PINS, *ENCODER_PINS}  # a board file may list more of these than it uses
 
 
 class Link(Section):
@@ -38,53 +51,57 @@ class Board(Section):
     chip: str
     driver: str  # the name of one, or a part file
     imu: str | None = None  # a part file
+    encoders: Encoders = "two-phase"
     pins: dict[str, int]
+    led_lit_when_low: bool | None = None
     battery_divider: Annotated[float, Field(ge=1, le=20)] | None = None
     table_capacity: Annotated[int, Field(ge=4096)] = 48 * 1024
     radio_table_capacity: Annotated[int, Field(ge=4096)] | None = None  # takes its place while Wi-Fi is on
+    pico: bool | None = None  # a Raspberry Pi Pico, and not another board with its chip
     wireless: bool | None = None  # a Pico with a radio chip; every ESP32 has one
     link: Link | None = None
     radio: Radio | None = None  # from the robot file
-    _own_parts: dict[str, Any] = PrivateAttr({})  # the rows from the part files
+    _derived: dict[str, Any] = PrivateAttr({})  # from the part files, and from the robot's figures
 
     def config(self) -> dict[str, Any]:
         """What the firmware and the simulated boards get."""
-        return self.model_dump(exclude_none=True) | self._own_parts
+        return self.model_dump(exclude_none=True) | self._derived
 
     @property
-    def bridge(self) -> Bridge:
-        return bridge_of(self.config())
+    def stepper(self) -> bool:
+        return self.driver in STEPPERS
+
+    @property
+    def base(self) -> dict[str, Any] | None:
+        return self._derived.get("base")
+
+    @property
+    def bridge(self) -> Bridge | None:
+        return None if self.stepper or self.base else bridge_of(self.config())
+
+    @property
+    def driver_name(self) -> str:
+        return self.bridge.name if self.bridge else self.base["name"] if self.base else self.driver.upper()
 
     def motor_pins(self) -> dict[str, tuple[int, int]]:
-        """The row of the driver's truth table for each pin of both motors."""
-        return {f"{side}_{role}": levels for side in SIDES for role, levels in self.bridge.pins.items()}
+        """The row of a bridge's truth table for each pin of both motors."""
+        pins = self.bridge.pins if self.bridge else {}
+        return {f"{side}_{role}": levels for side in SIDES for role, levels in pins.items()}
 
     def all_pins(self) -> dict[str, int]:
         return self.pins | ({"link.tx": self.link.tx, "link.rx": self.link.rx} if self.link else {})
 
 
-def board_names() -> list[str]:
-    return sorted(path.stem for path in BOARDS.glob("*.toml"))
-
-
-def load_board(
-    name_or_path: str | Path = "pico-tb6612", overrides: dict[str, Any] | None = None, folder: Path = Path()
-) -> Board:
-    """A bundled board or a board file, with a robot file's [wiring] laid over it. A pin set to false is left out.
-
-    A part file's path counts from the board file's folder, or from `folder` if the wiring names it.
-    """
+def load_board(name_or_path: str | Path = "pico-tb6612", overrides: dict[str, Any] | None = None) -> Board:
+    """A bundled board or a board file, with a robot file's [wiring] laid over it. A pin set to false is left out."""
     name = str(name_or_path)
-    path = BOARDS / f"{name}.toml" if name in board_names() else Path(name)
+    path = board_path(name)
     if not path.is_file():
         raise TeeterError(f"there is no board {name!r}: name a board file or one of {', '.join(board_names())}")
     where = f"board {name}" + (" with the robot's [wiring]" if overrides else "")
     board = validate(_merge(read_toml(path, Board).config(), overrides or {}), Board, where)
     _refuse(where, _unknown_parts(board))
-    for key, model in (("driver", DriverFile), ("imu", ImuFile)):
-        if _is_part_file(part := getattr(board, key)):
-            home = folder if key in (overrides or {}) else path.parent
-            board._own_parts[f"own_{key}"] = list(read_toml(home / part, model).row())  # type: ignore[attr-defined]
+    board = _with_part_files(board, path.parent)
     board = _without_spare_pins(board, keep=(overrides or {}).get("pins", {}))
     _refuse(where, _missing_pins(board))
     _refuse(where, _unfit_pins(board))
@@ -92,16 +109,31 @@ def load_board(
 
 
 def board_for(robot: str | Path | Robot) -> Board:
-    """The robot's board, checked against its battery too. A board file's path counts from the robot file's folder."""
-    folder = Path() if isinstance(robot, Robot) else robot_path(robot).parent
+    """The robot's board, checked against its battery too."""
     robot = load_robot(robot)
-    board = load_board(robot.board if robot.board in board_names() else folder / robot.board, robot.wiring, folder)
+    board = load_board(robot.board, robot.wiring)
     _refuse(f"a battery of {robot.battery.nominal_v:g} V", _battery_problems(board, robot.battery.nominal_v))
+    if board.stepper:  # pulses a second: those gained in a second at full output, and the most
+        per_metre = robot.wheel.counts_per_turn / (math.tau * robot.wheel.radius_m)
+        board._derived["stepping"] = [round(each * per_metre) for each in (STEPPER_ACCELERATION, robot.top_speed)]
     if robot.radio is None:
         return board
     _refuse("[radio]", _radio_problems(board))
     capacity = robot.wiring.get("table_capacity") or board.radio_table_capacity or board.table_capacity
     return board.model_copy(update={"radio": robot.radio, "table_capacity": capacity})
+
+
+def _with_part_files(board: Board, folder: Path) -> Board:
+    """The board gets what the files say, and only their names: it has no use for this computer's paths."""
+    if is_part_file(board.driver):
+        driver = folder / board.driver
+        if "address" in parse_toml(driver):
+            board._derived["base"] = read_toml(driver, BaseFile).model_dump(exclude_none=True)
+        else:
+            board._derived["own_driver"] = list(read_toml(driver, DriverFile).row())
+    if board.imu:
+        board._derived["own_imu"] = list(read_toml(folder / board.imu, ImuFile).row())
+    return board.model_copy(update={"driver": Path(board.driver).name, "imu": board.imu and Path(board.imu).name})
 
 
 def _refuse(where: str, problems: Iterator[str]) -> None:
@@ -124,34 +156,38 @@ def _merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
 def _unknown_parts(board: Board) -> Iterator[str]:
     if board.chip not in CHIPS:
         yield why_unusable(board.chip)
-    if board.driver not in BRIDGES and not _is_part_file(board.driver):
-        yield f"there is no driver {board.driver!r}: use one of {', '.join(BRIDGES)}, or a .toml file that describes it"
-    if board.imu is not None and not _is_part_file(board.imu):
+    if board.driver not in (known := [*BRIDGES, *STEPPERS]) and not is_part_file(board.driver):
+        yield f"there is no driver {board.driver!r}: use one of {', '.join(known)}, or a .toml file that describes it"
+    if board.imu is not None and not is_part_file(board.imu):
         yield "imu names a .toml file that describes an IMU. Leave it out for the known ones, which are found by id"
 
 
-def _is_part_file(name: str | None) -> bool:
-    return name is not None and name.lower().endswith(".toml")
-
-
 def _roles(board: Board) -> list[str]:
-    """The pins that a board with this driver may have."""
-    roles = [*SENSORS, *board.motor_pins(), *OPTIONAL]
-    return [role for role in roles if role != "enable" or board.bridge.enable]
+    """The pins that a board with this driver and these encoders may have."""
+    if board.bridge:
+        encoders = {"two-phase": ENCODER_PINS, "one-phase": ENCODER_PINS[::2], "none": ()}[board.encoders]
+        motors = [*encoders, *board.motor_pins(), *["enable"] * bool(board.bridge.enable)]
+    else:
+        motors = [*BUSES[1]] if board.base else [*STEPPER_PINS, "enable"]
+    return ["sda", "scl", *motors, "battery", "led"]
 
 
 def _without_spare_pins(board: Board, keep: dict[str, Any]) -> Board:
     """Drop the pins that the file lists for other drivers, so that [wiring] can change the driver alone."""
-    spare = DRIVER_PINS - set(_roles(board)) - set(keep)
+    spare = SPARE_PINS - set(_roles(board)) - (set(keep) - set(ENCODER_PINS))
     return board.model_copy(update={"pins": {role: pin for role, pin in board.pins.items() if role not in spare}})
 
 
 def _missing_pins(board: Board) -> Iterator[str]:
     roles = _roles(board)
     if unknown := [role for role in board.pins if role not in roles]:
-        yield f"with a {board.bridge.name} there is no pin {unknown[0]!r}, only {', '.join(roles)}"
+        yield f"with a {board.driver_name} there is no pin {unknown[0]!r}, only {', '.join(roles)}"
     elif missing := [role for role in roles if role not in board.pins and role not in OPTIONAL]:
         yield f"pins lacks {', '.join(missing)}"
+    if ("base_sda" in board.pins) != ("base_scl" in board.pins):
+        yield "a base on a bus of its own needs both base_sda and base_scl"
+    if board.base and board.encoders != "none" and "count_register" not in board.base:
+        yield f'the {board.driver_name} has no count_register, so set encoders = "none"'
     if "battery" in board.pins and board.battery_divider is None:
         yield "the battery pin needs a battery_divider: the battery's voltage over the pin's"
 
@@ -174,33 +210,42 @@ def _unfit_pins(board: Board) -> Iterator[str]:
 
 def _why_unfit(board: Board, role: str, pin: int) -> str | None:
     chip = CHIPS[board.chip]
-    if pin not in chip.gpios:
+    if pin not in chip.gpios or (board.pico and pin >= 30):
         return f"the {chip.name} has no such pin"
     if pin in chip.taken:
         return f"it belongs to {chip.taken[pin]}"
-    if board.wireless and chip.is_rp2 and pin == WIRELESS_PIN:
+    if board.pico and pin in PICO_PINS:
+        return "it belongs to the Pico's power supply"
+    if board.wireless and chip.is_rp2 and pin in (WIRELESS_PIN, *PICO_PINS):
         return "it belongs to the radio"
+    if chip.is_rp2 and pin >= 32 and role in (*ENCODER_PINS, *(STEPPER_PINS if board.stepper else ())):
+        return "the PIO, which counts and sends pulses, is set to reach GPIO 0 to 31"
     if pin in chip.input_only and role not in INPUTS:
         return "it is an input only"
-    if pin in chip.strapping and role != "led":
-        return "it is a strapping pin, whose level at reset decides how the chip boots"
-    if role == "battery" and pin not in chip.analog:
-        return "it has no analog input"
+    pulled_up = any(role in bus for bus in BUSES)
+    if pin in chip.strapping and (role in INPUTS or (pulled_up and not chip.strapping[pin])):
+        return f"it is a strapping pin: the chip boots only if it is {('low', 'high')[chip.strapping[pin]]} at reset"
+    if role == "battery" and (pin not in chip.analog or (chip.is_rp2 and pin < 40 and max(board.pins.values()) >= 30)):
+        return "it has no analog input"  # the RP2350B's are on 40 to 47, in place of 26 to 29
     return None
 
 
 def _rp2_clashes(board: Board) -> Iterator[str]:
     """On rp2 each pin can reach only certain I2C, PWM and UART blocks."""
-    sda, scl = board.pins["sda"], board.pins["scl"]
-    if sda % 2 or scl % 4 != sda % 4 + 1:
-        yield (
-            f"GPIO {sda} and {scl} are not the SDA and SCL of one I2C block: "
-            "use 0, 4, 8 ... with 1, 5, 9 ..., or 2, 6, 10 ... with 3, 7, 11 ..."
-        )
-    pulsed = {board.pins[role]: role for role, levels in board.motor_pins().items() if needs_pwm(levels)}
-    for pin, role in pulsed.items():
-        if pin + 16 in pulsed:
-            yield f"{role} and {pulsed[pin + 16]} would get one duty: GPIO {pin} and {pin + 16} share a PWM channel"
+    buses = [(board.pins[sda], board.pins[scl]) for sda, scl in BUSES if sda in board.pins]
+    for sda, scl in buses:
+        if sda % 2 or scl % 4 != sda % 4 + 1:
+            yield (
+                f"GPIO {sda} and {scl} are not the SDA and SCL of one I2C block: "
+                "use 0, 4, 8 ... with 1, 5, 9 ..., or 2, 6, 10 ... with 3, 7, 11 ..."
+            )
+    if len({sda % 4 for sda, _ in buses}) < len(buses):
+        yield "base_sda and sda are on the same I2C block"
+    channels: dict[int, str] = {}
+    for role in (role for role, levels in board.motor_pins().items() if needs_pwm(levels)):
+        pin = board.pins[role]
+        if (other := channels.setdefault(pin % 16 if pin < 32 else 16 + pin % 8, role)) != role:
+            yield f"{other} and {role} would get one duty: GPIO {board.pins[other]} and {pin} share a PWM channel"
     if (link := board.link) and link.uart in (0, 1):
         tx_pins = ((0, 12, 16, 28), (4, 8, 20))[link.uart]
         for role, pin, allowed in (("tx", link.tx, tx_pins), ("rx", link.rx, tuple(tx + 1 for tx in tx_pins[:3]))):
@@ -220,11 +265,12 @@ def _radio_problems(board: Board) -> Iterator[str]:
 
 def _battery_problems(board: Board, nominal_v: float) -> Iterator[str]:
     full_v = _charged_v(nominal_v)
-    bridge, chip = board.bridge, CHIPS[board.chip]
-    if full_v > bridge.supply_limit_mv / 1000:
+    chip = CHIPS[board.chip]
+    limit_v = board.bridge.supply_limit_mv / 1000 if board.bridge else STEPPERS.get(board.driver, math.inf)
+    if full_v > limit_v:
         yield (
-            f"it gives {full_v:.1f} V when full, and the {bridge.name} takes at most "
-            f"{bridge.supply_limit_mv / 1000:g} V. Use fewer cells or another driver"
+            f"it gives {full_v:.1f} V when full, and the {board.driver_name} takes at most {limit_v:g} V. "
+            "Use fewer cells or another driver"
         )
     if "battery" in board.pins and board.battery_divider and full_v / board.battery_divider > chip.analog_limit_v:
         yield (

@@ -1,7 +1,7 @@
 """What each microcontroller and its pins can do."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Chip:
     uarts: Collection[int]  # those that are free for the link
     variants: Mapping[str, Mapping[int, str]]  # further pins that are taken on a board with these words in its name
     input_only: Collection[int] = ()
-    strapping: Collection[int] = ()
+    strapping: Mapping[int, int] = field(default_factory=dict)  # the level that each must have for the chip to boot
     flash_offset: str | None = None  # for esptool
 
     @property
@@ -31,7 +31,7 @@ def _taken(pins: Iterable[int], use: str) -> dict[int, str]:
     return dict.fromkeys(pins, use)
 
 
-def _pico(name: str, board: str, image: str, table_limit: int) -> Chip:
+def _pico(name: str, board: str, image: str, table_limit: int, gpios: int) -> Chip:
     return Chip(
         name=name,
         board=board,
@@ -39,20 +39,21 @@ def _pico(name: str, board: str, image: str, table_limit: int) -> Chip:
         version_reason="earlier ones cannot run the tick in a hard interrupt",
         image=image,
         table_limit=table_limit,
-        gpios=range(30),
-        taken=_taken((23, 24, 29), "the Pico's power supply"),
-        analog=(26, 27, 28),
+        gpios=range(gpios),
+        taken={},
+        analog=[*range(26, 30), *range(40, gpios)],
         analog_limit_v=3.3,
         uarts=(0, 1),
-        variants=dict.fromkeys(("Pico W", "Pico 2 W"), _taken([25], "the radio")),
+        variants=dict.fromkeys(("Pico W", "Pico 2 W"), _taken([23, 24, 25, 29], "the radio"))
+        | dict.fromkeys(("Pico2", "Pico 2 "), _taken(range(30, 48), "the RP2350B, which needs its own MicroPython")),
     )
 
 
 _ESP32_VERSION = "the drivers that keep the motors safe were written from its source"
 
 CHIPS = {
-    "rp2040": _pico("RP2040", "pico-tb6612", "RPI_PICO", 160 * 1024),
-    "rp2350": _pico("RP2350", "pico2-tb6612", "RPI_PICO2", 350 * 1024),
+    "rp2040": _pico("RP2040", "pico-tb6612", "RPI_PICO", 160 * 1024, 30),
+    "rp2350": _pico("RP2350", "pico2-tb6612", "RPI_PICO2", 350 * 1024, 48),
     "esp32": Chip(
         name="ESP32",
         board="esp32-tb6612",
@@ -67,7 +68,7 @@ CHIPS = {
         uarts=(1, 2),
         variants={"SPIRAM": _taken((16, 17), "the PSRAM")},
         input_only=range(34, 40),
-        strapping=(0, 2, 5, 12, 15),
+        strapping={0: 1, 12: 0},  # 2, 5 and 15 matter only to esptool and to the boot log
         flash_offset="0x1000",
     ),
     "esp32s3": Chip(
@@ -83,7 +84,7 @@ CHIPS = {
         analog_limit_v=3.1,
         uarts=(1, 2),
         variants={"Octal-SPIRAM": _taken(range(33, 38), "the PSRAM")},
-        strapping=(0, 3, 45, 46),
+        strapping={0: 1, 45: 0},  # 3 and 46 matter only to JTAG and to esptool
         flash_offset="0",
     ),
 }

@@ -9,7 +9,7 @@ import tomlkit
 
 from teeter.files import Kind, check_target, write_file
 from teeter.robot.board_file import load_board
-from teeter.robot_file import Robot
+from teeter.robot_file import BUNDLED, Robot, board_names
 from teeter.toml_file import validate
 
 TEMPLATE = Path(__file__).with_name("robot_template.toml")
@@ -19,10 +19,12 @@ EXAMPLE_UARTS = {"esp32": "uart = 1, tx = 13, rx = 14", "esp32s3": "uart = 1, tx
 
 
 def create_robot_file(path: Path, board: str, force: bool = False) -> None:
-    """Write a robot file whose comments say how to measure each figure."""
+    """Write a short robot file whose comments say how to measure each figure, or that of a board's own robot."""
     wiring = load_board(board)
+    made = BUNDLED / f"{board}.toml"  # the robot that this board is sold in, or a typical one
     examples = {"driver": wiring.driver, "uart": EXAMPLE_UARTS.get(wiring.chip, PICO_UART), **wiring.pins}
-    document = tomlkit.parse(Template(TEMPLATE.read_text(encoding="utf-8")).substitute(examples))
+    text = (made if board in board_names() and made.is_file() else TEMPLATE).read_text(encoding="utf-8")
+    document = tomlkit.parse(Template(text).substitute(examples))
     document["name"] = path.stem[:60] or "robot"
     document["board"] = str(Path(board).resolve()) if Path(board).is_file() else board
     write_file(path, tomlkit.dumps(document).encode(), Kind.ROBOT, force)
@@ -56,8 +58,9 @@ def _put(document: Any, figures: Mapping[str, float | None]) -> None:
     for name, value in figures.items():
         section, key = name.split(".")
         if value is None:
-            document[section].pop(key, None)
+            document.get(section, {}).pop(key, None)
         else:
+            document.setdefault(section, {})
             document[section][key] = int(value) if value == int(value) else value
 
 

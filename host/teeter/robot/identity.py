@@ -9,8 +9,10 @@ from teeter.robot_file import Robot
 
 
 def figures(robot: Robot) -> dict[str, Any]:
-    """What matters to a table: the robot without its name and its electronics."""
-    return robot.model_dump(include={"body", "wheel", "motor", "battery"})
+    """What matters to a table: the robot without its name and its pins."""
+    wiring = {"driver": "a4988"} if robot.stepper else {"encoders": robot.encoders}  # all stepper drivers are alike
+    described = robot.model_dump(include={"body", "wheel", "motor", "battery"})
+    return described if wiring == {"encoders": "two-phase"} else described | {"wiring": wiring}
 
 
 def identity_file(robot: Robot) -> bytes:

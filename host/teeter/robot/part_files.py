@@ -1,10 +1,11 @@
-"""A user's own IMU or motor driver, described in a small TOML file, and the row that the firmware gets from it."""
+"""A user's own IMU, motor driver or I2C base, as a small TOML file, and what the firmware gets from it."""
 
 import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from teeter.robot_file import MAX_RATE
 from teeter.toml_file import Section
 from teeter_firmware.drivers.bridges import DUTY, HIGH, INVERSE, LOW, Bridge
 from teeter_firmware.drivers.imus import Imu
@@ -71,8 +72,37 @@ class DriverFile(Section):
                 raise ValueError('in each direction, exactly one pin must be "duty" or "inverse"')
         if self.forward == self.backward:
             raise ValueError("forward and backward are the same")
+        powering = [{level in ("high", "duty") for level in way.values()} for way in (self.forward, self.backward)]
+        if {False} in powering or any(self.forward[pin] == self.backward[pin] == "inverse" for pin in self.forward):
+            raise ValueError(
+                "this driver would power the motor with its pins low, as they are at every stop and restart. "
+                'Put an inverter before each pin that is active when low, and write "duty" for it'
+            )
         return self
 
     def row(self) -> Bridge:
         pins = {role: [LEVELS[level], LEVELS[self.backward[role]]] for role, level in self.forward.items()}
         return Bridge(self.name, round(self.supply_limit_v * 1000), self.pwm_hz, self.has_enable and "enable", pins)
+
+
+class BaseFile(Section):
+    """A board on I2C that drives both motors, and may count their encoders. Left comes before right."""
+
+    name: Name
+    address: Annotated[int, Field(ge=0x08, le=0x77)]
+    bus_hz: Literal[100_000, 400_000]
+    max_rate: Annotated[int, Field(ge=100, le=MAX_RATE)]  # commands a second
+    high_byte_first: bool
+    duty_registers: Annotated[list[Byte], Field(min_length=1, max_length=2)]  # one takes both duties in one write
+    duty_bytes: Literal[1, 2]
+    full_duty: int  # the signed value for full power forward. Zero must stop the motor
+    count_register: Byte | None = None
+    count_bytes: Literal[2, 4] = 4
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not 0 < abs(self.full_duty) < 1 << 8 * self.duty_bytes - 1:
+            raise ValueError(f"full_duty = {self.full_duty} must not be 0, and must fit duty_bytes as a signed number")
+        if self.bus_hz == 100_000 and self.max_rate > 100:
+            raise ValueError("a bus of 100 kHz has time for a max_rate of 100")
+        return self

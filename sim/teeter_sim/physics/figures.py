@@ -54,6 +54,12 @@ class Physical(NamedTuple):
     flex_hz: float = 0.0  # at which it rings when it stands on its wheels, with no friction or back-EMF. 0 is rigid.
     flex_damping: float = 0.05  # of that ringing, as a share of critical damping. The motors add to it.
     flex_spread: float = 0.75  # the share of pitch_inertia that is due to the halves lying apart: 0.75 for an even bar
+    phases: int = 2  # of each encoder. One phase gives half of counts_per_turn, and its count only rises; 0 gives none
+    # Steppers have a holding torque. Their "duty" is an acceleration, and their counts are the pulses that were sent.
+    holding_torque: float = 0.0  # N m
+    pulse_acceleration: float = 0.0  # rad/s^2 at a duty of 1
+    pulse_speed: float = 0.0  # rad/s: the most that is sent
+    corner_speed_per_volt: float = 2.0  # rad/s. Past the corner speed, inductance makes the torque fall as 1/speed
 
     @property
     def delay(self) -> float:

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from teeter_sim.board.port import take
+from teeter_sim.virtual.chips import DEFAULT_I2C_PINS
 from teeter_sim.virtual.errors import ERRNO, os_error
 from teeter_sim.virtual.lines import Line, Stream, byte_view
 from teeter_sim.virtual.microcontroller import Peripheral
@@ -17,8 +18,11 @@ PIN_CALLS_US = 2  # what SoftI2C's calls add to each bit: an estimate
 
 
 class I2C(Peripheral):
-    def __init__(self, bus: int = 0, *, scl: Any, sda: Any, freq: int = 400_000, timeout: int = 50_000):
-        numbers = pin_number(sda), pin_number(scl)
+    def __init__(self, bus: int = 0, *, scl: Any = None, sda: Any = None, freq: int = 400_000, timeout: int = 50_000):
+        if bus not in (0, 1):
+            raise ValueError(f"I2C({bus}) doesn't exist")
+        usual_sda, usual_scl = DEFAULT_I2C_PINS[self.board.config["chip"]][bus]
+        numbers = pin_number(usual_sda if sda is None else sda), pin_number(usual_scl if scl is None else scl)
         if self.board.is_rp2 and (numbers[0] % 4, numbers[1] % 4) != (2 * bus, 2 * bus + 1):
             raise ValueError("bad SCL or SDA pin")
         self._connect(numbers, 9e6 / freq, Pin.IN)
@@ -30,7 +34,7 @@ class I2C(Peripheral):
         self._byte_us, self._mode = byte_us, mode
         self._pads = [self.board.pads[number] for number in numbers]
         for pad in self._pads:
-            pad.mode, pad.value = mode, 1
+            pad.mode, pad.value, pad.pwm = mode, 1, None
             pad.update()
 
     def scan(self) -> list[int]:
@@ -57,15 +61,22 @@ class I2C(Peripheral):
         self.writeto(address, register.to_bytes(addrsize // 8, "big"))
         self.readfrom_into(address, buffer)
 
-    def readfrom_mem(self, address: int, register: int, size: int) -> bytes:
+    def readfrom(self, address: int, size: int, stop: bool = True) -> bytes:
         self._allocate()
-        buffer = bytearray(size)
-        self.readfrom_mem_into(address, register, buffer)
+        self.readfrom_into(address, buffer := bytearray(size))
         return bytes(buffer)
 
-    def writeto_mem(self, address: int, register: int, data: Any) -> None:
+    def readfrom_mem(self, address: int, register: int, size: int, *, addrsize: int = 8) -> bytes:
         self._allocate()
-        self.writeto(address, bytes([register]) + bytes(data))
+        self.readfrom_mem_into(address, register, buffer := bytearray(size), addrsize=addrsize)
+        return bytes(buffer)
+
+    def writeto_mem(self, address: int, register: int, data: Any, *, addrsize: int = 8) -> None:
+        self.writevto(address, (register.to_bytes(addrsize // 8, "big"), data))
+
+    def writevto(self, address: int, pieces: Any, stop: bool = True) -> int:
+        self._allocate()
+        return self.writeto(address, b"".join(map(bytes, pieces)))
 
     def _allocate(self) -> None:
         if self.board.processor.in_interrupt:

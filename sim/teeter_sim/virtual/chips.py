@@ -23,9 +23,17 @@ ESP32_CHATTER = (
 )
 KB = 1024
 
+# The SDA and SCL that `I2C(0)` and `I2C(1)` take when they are given none, from each port's machine_i2c.h.
+DEFAULT_I2C_PINS = {
+    "rp2040": ((4, 5), (6, 7)),
+    "rp2350": ((4, 5), (6, 7)),
+    "esp32": ((19, 18), (26, 25)),
+    "esp32s3": ((8, 9), (8, 9)),
+}
+
 CHIPS = {
     "rp2040": Chip("rp2", "Raspberry Pi Pico with RP2040", 4, 30, 225_000, 1408 * KB, 256, 45_000, b"", 7936),
-    "rp2350": Chip("rp2", "Raspberry Pi Pico2 with RP2350", 7, 30, 490_000, 3072 * KB, 256, 45_000, b"", 12032),
+    "rp2350": Chip("rp2", "Raspberry Pi Pico2 with RP2350", 7, 48, 490_000, 3072 * KB, 256, 45_000, b"", 12032),
     "esp32": Chip("esp32", "Generic ESP32 module with ESP32", 10, 40, 160_000, 2048 * KB, 32, 72_000, ESP32_CHATTER),
     "esp32s3": Chip(
         "esp32", "Generic ESP32S3 module with ESP32S3", 10, 49, 250_000, 2048 * KB, 32, 72_000, ESP32_CHATTER

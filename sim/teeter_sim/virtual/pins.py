@@ -1,5 +1,6 @@
 """`machine.Pin`, `PWM` and `ADC`."""
 
+import re
 from typing import Any
 
 from teeter_sim.rig import LOGIC_V
@@ -15,9 +16,12 @@ def pin_number(pin: Any) -> int:
 
 class Pin(Peripheral):
     IN, OUT, OPEN_DRAIN, PULL_UP, PULL_DOWN = IN, OUT, OPEN_DRAIN, PULL_UP, PULL_DOWN
+    IRQ_FALLING, IRQ_RISING = 4, 8
 
     def __init__(self, pin: Any, *arguments: Any, **options: Any):
         number = PICO_LED if pin == "LED" and self.board.is_rp2 else pin_number(pin)
+        if isinstance(number, str) and (named := re.fullmatch(r"GP(?:IO)?(\d+)", number)):
+            number = int(named[1])
         if number not in range(self.board.chip.pins):
             raise ValueError("invalid pin")
         self.pad = self.board.pads[number]
@@ -57,6 +61,8 @@ class Pin(Peripheral):
 
     def off(self) -> None:
         self.value(0)
+
+    high, low = on, off
 
 
 class PWM(Peripheral):

@@ -53,7 +53,7 @@ def test_init_writes_a_valid_file_with_a_comment_for_each_figure_and_never_overw
     assert (load_robot(path).name, load_robot(path).board) == (path.stem, "esp32-tb6612")
     lines = path.read_text().splitlines()
     figures = [number for number, line in enumerate(lines) if line[:1].isalpha() and '"' not in line]
-    assert len(figures) == 11
+    assert len(figures) == 6
     assert all(lines[number - 1].startswith("#") for number in figures)
 
     path.write_text("mine")

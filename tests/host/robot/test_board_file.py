@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import ROOT
 
 from teeter.errors import TeeterError
-from teeter.robot.board_file import BOARDS, board_for, board_names, load_board
+from teeter.robot.board_file import board_for, board_names, load_board
 from teeter.robot.chips import CHIPS
-from teeter.robot_file import robot_path
+from teeter.robot_file import BOARDS, robot_path
 from teeter.toml_file import parse_toml
 from teeter_firmware.drivers.bridges import BRIDGES
 from teeter_firmware.drivers.imus import IMUS
@@ -70,7 +70,12 @@ def test_wiring_changes_only_what_it_names():
         (ESP32, {"link": {"uart": 0, "tx": 13, "rx": 14}}, "link.uart must be 1 or 2"),
         (ESP32, {"pins": {"left_pwm": 35}}, "input only"),
         (ESP32, {"pins": {"sda": 36}}, "input only"),
-        (ESP32, {"pins": {"left_in1": 12}}, "strapping"),
+        (ESP32, {"pins": {"left_a": 12}}, "boots only if it is low"),
+        (ESP32, {"pins": {"sda": 12}}, "boots only if it is low"),
+        (ESP32, {"pins": {"left_a": 0}}, "boots only if it is high"),
+        (PICO, {"pins": {"battery": 29}}, "power supply"),
+        ("pico2-tb6612", {"pins": {"left_pwm": 34}}, "no such pin"),
+        ("bala2", {"pins": {"base_sda": 0}}, "both base_sda and base_scl"),
         (ESP32, {"pins": {"left_a": 7}}, "flash"),
         (ESP32, {"pins": {"led": 1}}, "serial port"),
         (ESP32, {"table_capacity": 200_000}, "can hold"),
@@ -81,6 +86,21 @@ def test_wiring_changes_only_what_it_names():
 def test_wiring_that_cannot_work_is_refused_with_the_reason(board, wiring, reason):
     with pytest.raises(TeeterError, match=reason):
         load_board(board, wiring)
+
+
+@pytest.mark.parametrize(
+    ("chip", "driver", "pins"),
+    [
+        ("rp2350", "drv8833", "sda 38 scl 39 left_in1 34 left_in2 35 right_in1 32 right_in2 33 battery 46"),  # XRP
+        ("rp2040", "mx1508", "sda 0 scl 1 left_in1 8 left_in2 9 right_in1 10 right_in2 11 battery 29"),  # Maker Pi
+        ("esp32", "mx1508", "sda 0 scl 26 left_in1 2 left_in2 5 right_in1 12 right_in2 15 battery 34"),
+    ],
+)
+def test_pins_that_makers_really_use_are_accepted(tmp_path, chip, driver, pins):
+    lines = re.sub(r"(\w+) (\d+) ?", r"\1 = \2\n", pins)
+    head = f'chip = "{chip}"\ndriver = "{driver}"\nencoders = "none"\nbattery_divider = 4.0\n[pins]\n'
+    (tmp_path / "board.toml").write_text(head + lines)
+    assert len(load_board(tmp_path / "board.toml").pins) == 7
 
 
 VALUES = st.one_of(st.integers(-2, 50), st.booleans(), st.floats(), st.text(max_size=3))

@@ -57,6 +57,8 @@ def test_it_balances_on_parts_from_files(kind, real_registers, robot_file, reque
         ('dir = "high"', 'dir = "duty"', "exactly one pin"),
         ('dir = "high"', 'dir = "low"', "are the same"),
         ('dir = "high"', 'in1 = "high"', "the same two or three pins"),
+        ('pwm = "duty"', 'pwm = "inverse"', "would power the motor with its pins low"),
+        ('pwm = "duty", dir = "low"', 'pwm = "inverse", dir = "low"', "would power the motor with its pins low"),
         ("supply_limit_v = 30", "supply_limit_v = 6", "MD10C takes at most 6 V"),
     ],
 )

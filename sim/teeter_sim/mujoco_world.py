@@ -2,7 +2,8 @@
 
 The body is free in all six directions and stands on two tyres that can slip and bounce. Each motor is a hinge with the
 rotor's inertia and friction and an actuator with back-EMF; its gears' play is a second, limited hinge on the same axle.
-A slope tilts gravity, and a frame that flexes is two bodies on a sprung hinge.
+A slope tilts gravity, and a frame that flexes is two bodies on a sprung hinge. A stepper is a position servo whose
+force is limited, and whose target gives way by a tooth when it is left half a tooth behind.
 """
 
 import math
@@ -16,6 +17,7 @@ import numpy as np
 from teeter_sim.physics.figures import (
     GRAVITY,
     LYING_DOWN,
+    ROTOR_TEETH,
     ROUGHNESS_SECONDS,
     SHAKES_PER_TURN,
     WARMING_SECONDS,
@@ -28,15 +30,14 @@ SIDES = {"left": 1, "right": -1}
 
 
 def robot_xml(robot: Physical, step: float = 0.001, grip: float = 1.0) -> str:
-    """MJCF for a robot. `grip` is the tyres' coefficient of friction. A control is one motor's voltage."""
+    """MJCF for a robot. `grip` is the tyres' coefficient of friction. A control is a voltage or an angle."""
     stiff = f'solref="{2 * step} 1" solimp="0.99 0.99 0.001"'
     gravity = f"{-GRAVITY * math.sin(robot.slope)} 0 {-GRAVITY * math.cos(robot.slope)}"
     contact = f'condim="3" friction="{grip} {grip}" {stiff}'
-    back_emf = robot.torque_per_volt * robot.volts_per_speed
-    motors = "".join(
-        f'<general joint="{side}" gainprm="{robot.torque_per_volt}" biastype="affine" biasprm="0 0 {-back_emf}"/>'
-        for side in SIDES
-    )
+    spring = robot.holding_torque * ROTOR_TEETH
+    actuator = f'gainprm="{spring or robot.torque_per_volt}" biasprm="0 {-spring} {-_damping(robot, step)}"'
+    limit = 'forcerange="-1 1"' if spring else ""  # set at each step
+    motors = "".join(f'<general joint="{side}" biastype="affine" {actuator} {limit}/>' for side in SIDES)
     pairs = "".join(f'<pair geom1="floor" geom2="{part}" {contact}/>' for part in (*SIDES, "head"))
     return f"""<mujoco>
   <compiler angle="radian"/>
@@ -54,6 +55,11 @@ def robot_xml(robot: Physical, step: float = 0.001, grip: float = 1.0) -> str:
   <actuator>{motors}</actuator>
   <sensor><gyro site="imu"/><accelerometer site="imu"/></sensor>
 </mujoco>"""
+
+
+def _damping(robot: Physical, step: float) -> float:
+    """N m s/rad: a DC motor's back-EMF, or what keeps a stepper's ringing down."""
+    return robot.holding_torque * ROTOR_TEETH * step / 2 or robot.torque_per_volt * robot.volts_per_speed
 
 
 def _frame_xml(robot: Physical) -> str:
@@ -80,7 +86,7 @@ def _wheel_xml(robot: Physical, side: str, step: float) -> str:
     across = robot.wheel_inertia * 0.501
     # A light rotor needs its damping integrated implicitly, which comes to this much more inertia. MuJoCo's own
     # implicit integrators add it only after they have solved for friction and play, and then get both wrong.
-    armature = robot.rotor_inertia + step * (robot.torque_per_volt * robot.volts_per_speed + robot.viscous_friction)
+    armature = robot.rotor_inertia + step * (_damping(robot, step) + robot.viscous_friction)
     play = f"""<joint axis="0 1 0" range="{-robot.backlash / 2} {robot.backlash / 2}"
           solreflimit="{2 * step} 1" solimplimit="0.99 0.99 0.001"/>"""
     return f"""<body pos="0 {SIDES[side] * robot.track / 2} 0">
@@ -109,6 +115,8 @@ class MujocoWorld:
         self._normals = _normals(np.random.default_rng(seed))
         self._queue: deque[tuple[int, float, float]] = deque()  # each pair of duties, and the step when it arrives
         self._steps = self._push_ends = 0
+        self._sent = np.zeros(2)  # rad of pulses, to each stepper
+        self._edges, self._last_edges = np.zeros(2), np.zeros(2)  # of each encoder's one phase
         # MuJoCo reads its sensors before it takes a step, which is one step of the lag.
         self._smoothing = step / max(physical.imu_lag, step)
         self.stand(tilt)
@@ -120,6 +128,7 @@ class MujocoWorld:
         self._qpos[7 : self._rotors[0]] = 0  # the frame's bend, if it has one
         self._qvel[:] = self._volts[:] = 0
         self._queue.clear()
+        self._pulse_rates, self._targets = np.zeros(2), self._qpos[self._rotors]
         self._duties, self._supply = (0.0, 0.0), robot.battery_volts
         self._push_force = self._rough_force = self.position = self.heading = 0.0
         self._place = 0.0, 0.0
@@ -127,7 +136,7 @@ class MujocoWorld:
         self._felt = np.array([0, 0, 0, -GRAVITY * math.sin(seen), 0, GRAVITY * math.cos(seen)])
 
     def drive(self, left: float, right: float) -> None:
-        """Set the duties, -1 to 1. Between pulses the motors brake."""
+        """Set the duties, -1 to 1. Between pulses the motors brake. A stepper's duty is an acceleration."""
         self._queue.append((self._steps + round(self.physical.motor_delay / self.step), left, right))
 
     def push(self, impulse: float) -> None:
@@ -150,7 +159,10 @@ class MujocoWorld:
             felt = (self._felt + np.repeat([robot.gyro_vibration, robot.accel_vibration], 3) * self._shaking()).tolist()
         gyro = [rate + bias + robot.gyro_noise * next(normals) for rate in felt[:3]]
         accel = [force + robot.accel_bias + robot.accel_noise * next(normals) for force in felt[3:]]
-        counts = [math.floor(self._qpos.item(at) * robot.counts_per_turn / math.tau) for at in self._rotors]
+        angles = self._sent if robot.holding_torque else self._qpos[self._rotors]
+        counts = [math.floor(angle * robot.counts_per_turn / math.tau) for angle in angles.tolist()]
+        if robot.phases < 2:
+            counts = [int(edges) for edges in self._edges]
         return tuple(gyro), tuple(accel), tuple(counts), self._supply
 
     @property
@@ -188,7 +200,12 @@ class MujocoWorld:
                 self._apply(self._rough_force + (self._push_force if now < self._push_ends else 0.0))
             if self.physical.rolling_resistance:
                 self._resist_rolling()
+            if self.physical.holding_torque:
+                self._step_motors()
             mujoco.mj_step(model, data)
+            if self.physical.phases == 1:
+                edges = np.floor(self._qpos[self._rotors] * self.physical.counts_per_turn / (2 * math.tau))
+                self._edges, self._last_edges = self._edges + abs(edges - self._last_edges), edges
             felt += self._smoothing * (sensors - felt)
         self._steps += steps
         self._track()
@@ -196,7 +213,7 @@ class MujocoWorld:
     def _apply(self, force: float) -> None:
         """Set the motors' voltages, from a battery that sags under their current, and the force on the body."""
         robot, load = self.physical, 0.0
-        for side, duty in enumerate(self._duties):
+        for side, duty in enumerate(() if robot.holding_torque else self._duties):
             duty = math.copysign(max(abs(duty) - robot.deadband, 0) / (1 - robot.deadband), duty)
             self._volts[side] = volts = duty * self._supply * (1 + (2 * side - 1) * robot.motor_mismatch)
             load += duty * (volts - robot.volts_per_speed * self._qvel.item(self._rotor_rates[side]))
@@ -205,6 +222,19 @@ class MujocoWorld:
         if robot.flex_hz:  # MuJoCo pushes the lower half's centre, so add the torque that moves the force up
             torque = force * robot.flex_reach * math.cos(self.tilt)
             self._force[3], self._force[4] = -torque * math.sin(self.heading), torque * math.cos(self.heading)
+
+    def _step_motors(self) -> None:
+        robot, tooth = self.physical, math.tau / ROTOR_TEETH
+        gained = np.multiply(self._duties, robot.pulse_acceleration * self.step)
+        self._pulse_rates = rates = np.clip(self._pulse_rates + gained, -robot.pulse_speed, robot.pulse_speed)
+        self._sent += rates * self.step
+        self._targets += rates * self.step
+        self._targets -= tooth * np.round((self._targets - self._qpos[self._rotors]) / tooth)
+        corner = robot.corner_speed_per_volt * self._supply
+        most = robot.holding_torque * corner / np.maximum(abs(rates), corner)
+        self.model.actuator_forcerange[:] = np.outer(most, (-1, 1))
+        # Half a step back for the target's lead, and so that the damping acts on the rotor's slip and not its speed.
+        self.data.ctrl[:] = self._targets - rates * self.step / 2
 
     def _resist_rolling(self) -> None:
         """Brake each wheel against the floor. MuJoCo's own rolling friction would make the tyres hop."""

@@ -77,9 +77,13 @@ class World:
             self._steps = due
 
     def drive(self, left: float, right: float, brake: bool = True) -> None:
-        """Set the duties, -1 to 1. Between pulses the motors brake, or else coast."""
+        """Set the duties, -1 to 1. Between pulses the motors brake, or else coast. A stepper's is an acceleration."""
         self._duty[0], self._duty[1] = left, right
         self.state["coasting"] = not brake
+
+    def turn_fields(self, left: float, right: float, energised: bool) -> None:
+        """In place of `drive`, for a board that sends its own pulses: the rad/s of each stepper's field."""
+        self.state["field_rate"], self.state["pulsed"], self.state["coasting"] = (left, right), True, not energised
 
     def sense(self) -> Any:
         """A fresh sample, as `teeter.Pilot.step` takes it: gyro, accel, counts, volts."""

@@ -9,16 +9,16 @@ from teeter.calibration.prompts import Person, Prompt, Wait
 from teeter.rehearsal import Attendant
 from teeter_sim.parts.known_imus import IMUS
 from teeter_sim.physics.figures import LYING_DOWN, Physical
-from teeter_sim.rig import Rig, Wiring
+from teeter_sim.rig import Rig, Room, Wiring
 from teeter_sim.world import World
 
 TURN_STEPS = 40
 
 
-def miswired_rig(physical: Physical, seed: int) -> Rig:
+def miswired_rig(physical: Physical, seed: int, room: Room | None = None) -> Rig:
     """A robot lying on the table, with any IMU, mounted any way up, and each pair of wires either way round."""
     pick = random.Random(f"parts {seed}").choice
-    return Rig(World(physical, seed, LYING_DOWN), Wiring.random(seed), pick(list(IMUS)), pick((False, True)))
+    return Rig(World(physical, seed, LYING_DOWN), Wiring.random(seed), pick(list(IMUS)), pick((False, True)), room)
 
 
 class ServedWorld:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import threading
 from contextlib import suppress
 
@@ -45,8 +46,8 @@ def find_port() -> str:
 
 
 def is_wifi(name: str) -> bool:
-    """The page's own address will do as well as ws://HOST."""
-    return name.strip().lower().startswith(("ws://", "http://"))
+    """The page's own address will do as well as ws://HOST, and so will any name that ends in a key."""
+    return name.strip().lower().startswith(("ws://", "http://")) or bool(re.search(r"#[^{}\\]*$", name))
 
 
 def open_port(name: str) -> serial.SerialBase:

@@ -56,7 +56,7 @@ class Board(Section):
     led_lit_when_low: bool | None = None
     battery_divider: Annotated[float, Field(ge=1, le=20)] | None = None
     table_capacity: Annotated[int, Field(ge=4096)] = 48 * 1024
-    radio_table_capacity: Annotated[int, Field(ge=4096)] | None = None  # takes its place while Wi-Fi is on
+    radio_table_capacity: Annotated[int | None, Field(exclude=True)] = None  # older files have it; it is ignored
     pico: bool | None = None  # a Raspberry Pi Pico, and not another board with its chip
     wireless: bool | None = None  # a Pico with a radio chip; every ESP32 has one
     link: Link | None = None
@@ -119,8 +119,7 @@ def board_for(robot: str | Path | Robot) -> Board:
     if robot.radio is None:
         return board
     _refuse("[radio]", _radio_problems(board))
-    capacity = robot.wiring.get("table_capacity") or board.radio_table_capacity or board.table_capacity
-    return board.model_copy(update={"radio": robot.radio, "table_capacity": capacity})
+    return board.model_copy(update={"radio": robot.radio})
 
 
 def _with_part_files(board: Board, folder: Path) -> Board:

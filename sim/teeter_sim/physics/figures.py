@@ -10,6 +10,7 @@ LYING_DOWN = 1.45  # rad from the floor's normal: where the body meets the floor
 ROUGHNESS_SECONDS = 0.1  # how long a bump in the floor lasts
 WARMING_SECONDS = 60.0  # time constant of the gyro's drift
 SHAKES_PER_TURN = 30.0, 31.0  # of the left and the right wheel. They differ, so that the two motors never stay in step.
+ROTOR_TEETH = 50  # of a stepper with 200 steps: its field pulls to the same place every four steps
 
 
 class Physical(NamedTuple):

@@ -1,4 +1,4 @@
-"""A two-wheeled robot on a floor: a body, two rolling wheels, and a geared DC motor for each.
+"""A two-wheeled robot on a floor: a body, two rolling wheels, and a geared DC motor or a stepper for each.
 
 The equations are Lagrange's for the NXTway-GS (Yamamoto, 2008), with each rotor given a freedom of its own so that the
 gears can have play. A step is semi-implicit: back-EMF, friction and the contact of the teeth are solved as impulses,
@@ -14,6 +14,7 @@ from teeter_sim.jit import inlined, kernel
 from teeter_sim.physics.figures import (
     GRAVITY,
     LYING_DOWN,
+    ROTOR_TEETH,
     ROUGHNESS_SECONDS,
     SHAKES_PER_TURN,
     WARMING_SECONDS,
@@ -22,6 +23,7 @@ from teeter_sim.physics.figures import (
 
 __all__ = ["GRAVITY", "STATE", "Physical", "advance", "encoder", "imu", "stand"]
 
+DRAG_SECONDS = 0.05
 QUEUE = 256  # steps of delay at most
 
 # What holds the robot.
@@ -37,8 +39,11 @@ STATE = np.dtype(
     + [(name, "f8") for name in ("bend", "bend_rate", "upper_arm", "stiffness", "damping")]  # of the upper half
     # Left and right. Wheels turn against the ground, rotors against the body; play is the rotor's lead on its wheel.
     + [(name, "f8", 2) for name in ("wheel", "wheel_rate", "rotor_rate", "solved", "play", "impulse", "duty")]
+    # A stepper's field is where the pulses have told its rotor to be. `slipped` is the angle that it has missed.
+    + [(name, "f8", 2) for name in ("field", "field_rate", "slipped")]
+    + [("edges", "i8", 2), ("last_edge", "i8", 2)]  # of an encoder's one phase
     + [("felt", "f8", 6), ("queue", "f8", (QUEUE, 2))]
-    + [(name, "i8") for name in ("steps", "hand", "blocked", "coasting")]
+    + [(name, "i8") for name in ("steps", "hand", "blocked", "coasting", "pulsed")]
     + [("random", "u8")],
     align=True,
 )
@@ -130,6 +135,9 @@ def _body(w: Any, sine: float, cosine: float) -> tuple[float, float, float, floa
         on_tilt += w.upper_arm * w.gravity_down * w.bend * cosine - to_tilt * torque / inertia
     if tilt_fixed:
         w.tilt_rate = min(max((w.hand_tilt - w.tilt) / 0.1, -2.0), 2.0) if w.hand == HELD else 0.0
+        if w.coasting:  # with the motors off, the hand or the floor under the body soon stops it rolling
+            for side in range(2):
+                w.wheel_rate[side] *= 1 - w.step / DRAG_SECONDS
     if w.blocked or w.hand == HANGING:
         roll, across, pitch, turn = 0.0, 0.0, 0.0 if tilt_fixed else 1 / pitching, 0.0
     elif tilt_fixed:
@@ -157,6 +165,34 @@ def _resist_rolling(w: Any, roll: float, across: float, turn: float) -> None:
 
 
 @inlined
+def _turn_fields(w: Any) -> None:
+    """A stepper's duty is its field's acceleration, unless a board's pulses set the field's rate."""
+    duties = w.queue[(w.steps - int(w.motor_delay / w.step + 0.5)) % QUEUE]
+    for side in range(2):
+        if not w.pulsed:
+            rate = w.field_rate[side] + w.step * duties[side] * w.pulse_acceleration
+            w.field_rate[side] = min(max(rate, -w.pulse_speed), w.pulse_speed)
+        w.field[side] += w.step * w.field_rate[side]
+
+
+@inlined
+def _stepper(w: Any, side: int) -> tuple[float, float]:
+    """The field's torque if the rotor stopped, and what it loses for each rad/s of the rotor.
+
+    Torque goes as the sine of the rotor's lag, so a rotor two steps behind is pulled on to the next tooth.
+    """
+    rate = w.rotor_rate[side]
+    lag = ROTOR_TEETH * (w.field[side] - w.slipped[side] - (w.wheel[side] - w.tilt + w.play[side] + w.step * rate))
+    missed = math.floor(lag / math.tau + 0.5)
+    w.slipped[side] += missed * math.tau / ROTOR_TEETH
+    lag -= missed * math.tau
+    corner = w.corner_speed_per_volt * w.volts
+    most = 0.0 if w.coasting else w.holding_torque * corner / max(abs(w.field_rate[side]), corner)
+    loss = most * ROTOR_TEETH * w.step * max(math.cos(lag), 0.0)
+    return most * math.sin(lag) + loss * rate, loss
+
+
+@inlined
 def _motors(w: Any, roll: float, across: float, pitch: float, turn: float) -> None:
     """Find the impulse that each gearbox passes from its rotor to its wheel and back to the body, and apply it."""
     own = roll - 2 * across + pitch + turn + 1e-9  # a wheel's speed against the body, for its own impulse
@@ -169,8 +205,12 @@ def _motors(w: Any, roll: float, across: float, pitch: float, turn: float) -> No
             duty = _shrink(duties[side], w.deadband) / (1 - w.deadband)
             volts = duty * supply * (1 + (2 * side - 1) * w.motor_mismatch)
             braking = w.volts_per_speed * (abs(duty) if w.coasting else 1.0)
-            inertia = w.rotor_inertia + w.step * (w.torque_per_volt * braking + w.viscous_friction)
-            momentum = w.rotor_inertia * w.rotor_rate[side] + w.step * w.torque_per_volt * volts
+            torque, loss = w.torque_per_volt * volts, w.torque_per_volt * braking
+            if w.holding_torque:
+                torque, loss = _stepper(w, side)
+                duty = 0.0  # its current does not follow its duty
+            inertia = w.rotor_inertia + w.step * (loss + w.viscous_friction)
+            momentum = w.rotor_inertia * w.rotor_rate[side] + w.step * torque
             wheel = w.wheel_rate[side] - w.tilt_rate + other * w.impulse[1 - side]
             # The teeth meet if, left alone, the rotor would gain on the wheel by more than the play allows.
             gain = _shrink(momentum, stuck) / inertia - wheel
@@ -193,6 +233,20 @@ def _motors(w: Any, roll: float, across: float, pitch: float, turn: float) -> No
     w.volts = w.battery_volts - w.battery_sag * load / 2
 
 
+@inlined
+def _shaft_count(w: Any, side: int) -> int:
+    """The encoder is on the rotor, so it does not see the play."""
+    return math.floor((w.wheel[side] - w.tilt + w.play[side]) * w.counts_per_turn / math.tau)
+
+
+@inlined
+def _count_edges(w: Any) -> None:
+    for side in range(2):
+        edge = _shaft_count(w, side) >> 1
+        w.edges[side] += abs(edge - w.last_edge[side])
+        w.last_edge[side] = edge
+
+
 @kernel
 def advance(w: Any, steps: int) -> None:
     """Run the world for a number of its steps."""
@@ -210,11 +264,15 @@ def advance(w: Any, steps: int) -> None:
         roll, across, pitch, turn = _body(w, sine, cosine)
         if w.rolling_resistance and roll and w.hand != LIFTED:
             _resist_rolling(w, roll, across, turn)
+        if w.holding_torque:
+            _turn_fields(w)
         _motors(w, roll, across, pitch, turn)
         w.steps += 1
         w.wheel[0] += w.step * w.wheel_rate[0]
         w.wheel[1] += w.step * w.wheel_rate[1]
         w.tilt += w.step * w.tilt_rate
+        if w.phases == 1:
+            _count_edges(w)
 
         # What the IMU feels: gravity, the axle's acceleration, and its own swing about the axle.
         grip = 0.0 if w.hand == LIFTED else w.wheel_radius
@@ -275,8 +333,10 @@ def imu(w: Any, axis: int) -> float:
 
 @kernel
 def encoder(w: Any, side: int) -> int:
-    """A running count, forward positive. The encoder is on the rotor, so it does not see the play."""
-    return math.floor((w.wheel[side] - w.tilt + w.play[side]) * w.counts_per_turn / math.tau)
+    """A running count: of both phases or of a stepper's pulses, forward positive; or of one phase's edges; or 0."""
+    if w.holding_torque:
+        return math.floor(w.field[side] * w.counts_per_turn / math.tau + 0.5)
+    return _shaft_count(w, side) if w.phases == 2 else w.edges[side]
 
 
 @kernel
@@ -286,7 +346,8 @@ def stand(w: Any, tilt: float) -> None:
     _face(w)
     for side in range(2):
         w.wheel[side] += tilt - w.tilt
-        w.wheel_rate[side] = w.rotor_rate[side] = w.impulse[side] = w.duty[side] = 0.0
+        w.wheel_rate[side] = w.rotor_rate[side] = w.impulse[side] = w.duty[side] = w.field_rate[side] = 0.0
+        w.slipped[side] = w.field[side] - (w.wheel[side] - tilt + w.play[side])
         for entry in range(QUEUE):
             w.queue[entry, side] = 0.0
     w.tilt = w.hand_tilt = tilt

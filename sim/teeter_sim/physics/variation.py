@@ -37,11 +37,12 @@ def randomised(described: Physical, random: np.random.Generator, spread: float =
         changes["flex_hz"] = described.flex_hz * (1 + random.uniform(-spread, spread) / 2)
     stall_torque = described.torque_per_volt * described.battery_volts
     changes["deadband"] += random.uniform(0, 0.03)
+    changes["holding_torque"] = described.holding_torque * changes["torque_per_volt"] / described.torque_per_volt
     return described._replace(
         **changes,
         battery_volts=described.battery_volts * (1 + random.uniform(-spread, spread) / 2),
         dry_friction=stall_torque * random.uniform(0, 0.02),
-        backlash=math.radians(random.uniform(0, 1)),
+        backlash=math.radians(random.uniform(0, 1)) * (not described.holding_torque),  # steppers have no gears
         motor_mismatch=random.uniform(-0.03, 0.03),
         battery_sag=random.uniform(0, 0.15),
         balance_offset=math.radians(random.uniform(-1, 1)),

@@ -15,12 +15,12 @@ ACCEPT_SALT = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"  # from RFC 6455
 CHUNK_BYTES = const(256)
 LONGEST_LINE = const(300)  # the rest of a longer one, such as a cookie, is skipped
 LONGEST_REQUEST = const(8192)
-WANTED = (b"host", b"origin", b"sec-websocket-key", b"sec-websocket-protocol")
+WANTED = (b"host", b"origin", b"key", b"sec-websocket-key", b"sec-websocket-protocol")
 
 
-def _same(given: bytes, key: bytes) -> bool:
+def _same(given: bytes, key: str) -> bool:
     """Compares digests, so that the time taken says nothing about how much of the key was right."""
-    return sha1(given).digest() == sha1(key).digest()
+    return sha1(given).digest() == sha1(key.encode()).digest()
 
 
 class Caller:
@@ -64,19 +64,21 @@ class Caller:
         """Returns the ticket of a client that has been let in, which is empty if it wants the page, and else None.
 
         A browser can set only one header of a WebSocket, the list of protocols, so that is "teeter, KEY, TICKET".
+        It does not tell a page why a WebSocket failed, so the page then asks for the loader with a Key header.
         """
         headers = self._headers
+        offered = [word.strip() for word in headers.get(b"sec-websocket-protocol", b"").split(b",")] + [b"", b""]
+        upgrading = b"sec-websocket-key" in headers
+        own_page = b"http://" + headers.get(b"host", b"")
         if not (self._first_line.startswith(b"GET / ") or self._first_line.startswith(b"GET /?")):
             self._write(b"404 Not Found", name, b"\r\n")
-        elif b"sec-websocket-key" not in headers:
+        elif not upgrading and (b"key" not in headers or _same(headers[b"key"], key)):
             with open(LOADER, "rb") as file:
                 self._write(b"200 OK", name, b"Content-Type: text/html\r\nX-Frame-Options: DENY\r\n\r\n" + file.read())
+        elif upgrading and headers.get(b"origin", own_page) == own_page and _same(offered[1], key):
+            self._upgrade(name)
+            return offered[2]
         else:
-            offered = [word.strip() for word in headers.get(b"sec-websocket-protocol", b"").split(b",")] + [b"", b""]
-            own_page = b"http://" + headers.get(b"host", b"")
-            if headers.get(b"origin", own_page) == own_page and _same(offered[1], key.encode()):
-                self._upgrade(name)
-                return offered[2]
             self._write(b"403 Forbidden", name, b"Content-Length: 0\r\n\r\n")
         return None
 

@@ -6,14 +6,16 @@ from typing import Any
 
 from ..dialect import const
 from .exchange import Exchange
-from .frames import KIND, number, put_header, put_word
-from .protocol import BEGIN, HELLO, NO_SESSION, PROTOCOL, REPLY, WINDOW
+from .frames import FLAG, KIND, number, put_header, put_word
+from .protocol import BEGIN, DONE, DRIVE, HELLO, NO_SESSION, PROTOCOL, REPLY, WINDOW
 from .telemetry import Stream
 
 ASIDE_BYTES = const(16)  # a header, two words and a checksum
 
 
 class Peer(Exchange):
+    last_driver: Any = None  # the link whose drive command was the last to be obeyed
+
     def __init__(self, link: Any, stream: Stream) -> None:
         """`link` is a serial line or a WebSocket."""
         Exchange.__init__(self)
@@ -42,13 +44,17 @@ class Peer(Exchange):
             self._owe_aside(request, 0, put_word(self._aside, 1, self._last))
         elif not self._begun and request[KIND] != BEGIN:
             self._owe_aside(request, NO_SESSION, 0)
-        elif ahead < WINDOW:
-            if ahead:
+        elif ahead < WINDOW or not self._begun:
+            if ahead or not self._begun:
                 self._begun = True
                 self._last = number(request)
                 self.open(request, payload_bytes)
                 put_header(self.reply, REPLY + request[KIND], carry_out(self, payload_bytes), self._last)
             self.owed, self._owed_bytes = self.reply, self.reply_bytes
+            if request[KIND] == DRIVE and self.reply[FLAG] == DONE:
+                Peer.last_driver = self.link
+                if request[FLAG]:  # the page drives twenty times a second, and wants to hear only of refusals
+                    self.owed = None
         elif self.owed is None:
             self._owe_aside(request, NO_SESSION, 0)
         self.heard_ms = ticks_ms()

@@ -1,6 +1,5 @@
 """The server: it takes new connections at a bounded rate, and gives each client that has the key a seat."""
 
-import gc
 import select
 import socket
 from time import ticks_diff, ticks_ms  # type: ignore[attr-defined]
@@ -8,47 +7,41 @@ from typing import Any
 
 from ..dialect import const
 from .door import Caller
+from .peer import Peer
 from .websocket import BUFFER_BYTES, WebSocket
 from .wifi import WiFi
 
 PORT = const(80)
 SEATS = const(3)
-MOST_CALLERS = const(2)  # a Pico has five connections in all
-PICO_WINDOW = const(4)  # writes; five connections' worth of them fit a Pico's network stack
-ESP32_WINDOW = const(12)
-# With no room for another, a caller is dropped after so long a silence. A Pico may hold back a request for 250 ms.
-SILENT_CALLER_MS = const(320)
-SLOW_CALLER_MS = const(120)
-PATIENCE_MS = const(3000)
-DOOR_MS = const(10)
+MOST_CALLERS = const(2)  # connections whose HTTP request is still coming. With the seats, that is all five of a Pico's
+# While there is no room for another caller, one is dropped after this long a silence.
+SILENT_CALLER_MS = const(320)  # before its first byte, which a Pico may hold back for 250 ms
+SLOW_CALLER_MS = const(120)  # after it
+PATIENCE_MS = const(3000)  # for a whole request
+DOOR_MS = const(10)  # between two looks at the callers
 
-# Callers make garbage, and on an ESP32 collecting it holds up the tick. So taking a caller, or a piece of its
-# request, uses up a turn, and turns come back slowly.
+# Callers make garbage, and on an ESP32 collecting it delays the tick. So their rate is limited by a token bucket:
+# accepting a caller, or reading a piece of its request, takes one turn, and one turn comes back every TURN_MS.
 TURN_MS = const(40)
 MOST_TURNS = const(24)
-PSRAM_BYTES = const(1_000_000)  # only a board with PSRAM has so much free
 
 
 class Radio:
     def __init__(self, wifi: WiFi, readable: Any) -> None:
         """`readable` is the poll in which the main loop sleeps."""
         self.wifi = wifi
-        window = ESP32_WINDOW if wifi.is_esp32 else PICO_WINDOW
         request, scratch = bytearray(BUFFER_BYTES), bytearray(BUFFER_BYTES)
-        self.seats = [WebSocket(readable, window, request, scratch) for _ in range(SEATS)]
+        self.seats = [WebSocket(readable, request, scratch) for _ in range(SEATS)]
         self._callers: list[Caller] = []
         self._listener: Any = None
         self._knocks: Any = select.poll()
         self._looked_ms = ticks_ms()
         self._credit_ms = MOST_TURNS * TURN_MS
-        self._has_psram = wifi.is_esp32 and gc.mem_free() > PSRAM_BYTES  # type: ignore[attr-defined]
 
-    def poll(self, now_ms: int, motors_on: bool) -> None:
-        """Whatever goes wrong in here costs a caller its connection, and nothing more."""
+    def poll(self, now_ms: int, motors_on: bool = False) -> None:
+        """A network error or a lack of memory costs a client its connection, and does not reach the main loop."""
         if self.wifi.problem:
             return
-        if self._has_psram:  # there a collection can outlast many ticks, so the heap grows instead
-            (gc.disable if motors_on else gc.enable)()
         try:
             for seat in self.seats:
                 if seat.ticket is not None:
@@ -124,13 +117,20 @@ class Radio:
         return in_the_way or ticks_diff(now_ms, caller.came_ms) > PATIENCE_MS
 
     def _seat_for(self, ticket: bytes) -> WebSocket:
-        """Its own seat, a free one, or that of the client that has been silent longest: a newcomer may bring a stop."""
-        chosen = self.seats[0]
+        """The client's own seat, a free one, or else that of the client that has been silent longest.
+
+        A newcomer always gets a seat, since it may bring a stop. It never gets that of the client that drove last.
+        """
+        chosen: Any = None
         for seat in self.seats:
             if ticket and seat.ticket == ticket:
                 return seat
-            if chosen.ticket is not None and (seat.ticket is None or ticks_diff(seat.heard_ms, chosen.heard_ms) < 0):
+            if seat.ticket is None:
                 chosen = seat
+        if not chosen:
+            for seat in self.seats:
+                if seat is not Peer.last_driver and not (chosen and ticks_diff(chosen.heard_ms, seat.heard_ms) <= 0):
+                    chosen = seat
         return chosen
 
     def close(self) -> None:
@@ -140,5 +140,4 @@ class Radio:
             caller.socket.close()
         if self._listener:
             self._listener.close()
-        gc.enable()
         self.wifi.close()

@@ -27,9 +27,12 @@ LONG = const(126)  # as a length: the true one is in the next two bytes
 SHORTEST = const(6)  # a client's message with no payload
 LONGEST_PAYLOAD = const(HEADER_BYTES + MAX_PAYLOAD)
 BUFFER_BYTES = const(LONGEST_PAYLOAD + 8)
+# Writes that may be unanswered. Five connections' worth fit a Pico's network stack, and their pongs and a request fit
+# the six segments that an ESP32 holds for a socket.
+MOST_UNANSWERED = const(4)
 MOST_READS = const(16)  # in one round of the main loop
-FLOODED_ROUNDS = const(32)  # in a row, in which the client had sent more before it was answered
-ABSENT_MS = const(15_000)  # for which a client that takes nothing may still come back
+FLOODED_ROUNDS = const(32)  # a client that has another request waiting in so many rounds in a row is dropped
+ABSENT_MS = const(15_000)  # a client that is gone or takes nothing keeps its seat for this long
 
 NORMAL_CLOSE = b"\x88\x02\x03\xe8"  # code 1000
 SEAT_TAKEN = b"\x88\x02\x0f\xa0"  # code 4000
@@ -48,15 +51,15 @@ class WebSocket:
     unsent = 0  # a frame is written whole or not at all
     bytes_per_s = 0  # it is not paced
 
-    def __init__(self, readable: Any, window: int, request: bytearray, scratch: bytearray) -> None:
-        """`window` is how many writes may be unanswered. All seats share the two buffers."""
+    def __init__(self, readable: Any, request: bytearray, scratch: bytearray) -> None:
+        """`readable` is the poll in which the main loop sleeps. All seats share the two buffers."""
         self.request = request
         self.bad_frames = 0
         self.deaf = True  # it cannot take a frame now
         self.visit = 0  # goes up whenever a client has left for good
         self.ticket: bytes | None = None
         self.heard_ms = self._took_ms = ticks_ms()
-        self._readable, self._window, self._scratch = readable, window, scratch
+        self._readable, self._scratch = readable, scratch
         self._socket: Any = None
         self._page: Any = None
         self._incoming = bytearray(BUFFER_BYTES)
@@ -132,7 +135,7 @@ class WebSocket:
         return payload_bytes  # even from a client that has just gone: it may be a stop
 
     def _size(self) -> int:
-        """Of the message that is coming, as far as is known."""
+        """The size of the incoming message, or SHORTEST until its header is in."""
         message = self._incoming
         if self._received < SHORTEST:
             return SHORTEST
@@ -159,7 +162,7 @@ class WebSocket:
         return bool(count)
 
     def _take(self) -> int:
-        """Act on a whole message. Returns as `receive` does."""
+        """Act on a whole message. Returns the length of its payload if it is a request, and otherwise -1."""
         message, scratch = self._incoming, self._scratch
         at = SHORTEST + 2 if message[1] == MASKED + LONG else SHORTEST
         count, self._received = self._received - at, 0
@@ -172,7 +175,7 @@ class WebSocket:
             _unmask(scratch, message, at, count)
             if count == 1 and scratch[0] - self._pongs & 255 <= self._pings - self._pongs & 255:
                 self._pongs = scratch[0]
-                self.deaf = self._pings - self._pongs & 255 >= self._window
+                self.deaf = self._pings - self._pongs & 255 >= MOST_UNANSWERED
         elif message[0] == PING and count < LONG:
             _unmask(self.request, message, at, count)
             if not self.deaf:
@@ -189,7 +192,7 @@ class WebSocket:
         self.end()
 
     def send(self, frame: bytearray, payload_bytes: int) -> None:
-        """Only while it is not `deaf`."""
+        """Call this only while the link is not `deaf`."""
         self._send(BINARY, frame, HEADER_BYTES + payload_bytes)
 
     def _send(self, kind: int, data: bytearray, count: int) -> None:
@@ -202,11 +205,11 @@ class WebSocket:
         at += count
         self._pings = self._pings + 1 & 255
         message[at], message[at + 1], message[at + 2] = PING, 1, self._pings
-        self.deaf = self._pings - self._pongs & 255 >= self._window
+        self.deaf = self._pings - self._pongs & 255 >= MOST_UNANSWERED
         self._write(message, at + 3)
 
     def _write(self, data: bytes | bytearray, count: int) -> None:
-        """Half a message cannot be taken back, so then the client must connect again."""
+        """If only a part is written the stream is spoiled, so the connection is closed and the client makes another."""
         try:
             if self._socket.write(data, count) == count:
                 return

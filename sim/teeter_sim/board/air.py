@@ -21,6 +21,7 @@ class Connection:
     def __init__(self, air: "Air") -> None:
         self.to_board = bytearray()
         self.to_client = bytearray()
+        self.segments = 0  # that `to_board` was sent in
         self.client_closed = self.board_closed = False
         self.vanished = False  # set it, and nothing more crosses in either direction, as when a phone is locked
         self._air = air
@@ -41,6 +42,7 @@ class Connection:
         if not data:
             raise BlockingIOError
         self.to_board += data
+        self.segments += 1
         return len(data)
 
     def recv(self, size: int) -> bytes:

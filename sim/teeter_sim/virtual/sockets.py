@@ -23,6 +23,8 @@ LINGER_US = 10e6  # a closed connection keeps its place and its unsent data for 
 PICO_CONNECTIONS, PICO_SEGMENTS, PICO_MEMORY_BYTES = 5, 32, 8000
 SEGMENT_BYTES, SEGMENT_OVERHEAD = 800, 100
 ESP32_CONNECTIONS = 10
+ESP32_MAILBOX = 6  # segments that wait to be read: LWIP_TCP_RECVMBOX_SIZE
+REFUSED_US = 250_000  # lwIP offers a segment that did not fit again from its fast timer
 
 
 class Stack:
@@ -70,11 +72,12 @@ class Socket:
         self._at_end = self._reset = False
         self._blocking = True
         self._closed_us = math.inf
+        self._mailbox, self._refused_until_us = 0, 0.0
 
     def pump(self) -> bool:
         """Returns whether the connection still takes up a place."""
         connection = self.connection
-        if connection.flowing:
+        if connection.flowing and self._has_mailbox_room():
             closed = connection.client_closed
             self._received += take(connection.to_board, SEND_BUFFER_BYTES - len(self._received))
             self._at_end = closed and not connection.to_board
@@ -87,6 +90,15 @@ class Socket:
         if since_closed_us > LINGER_US or (since_closed_us >= 0 and connection.flowing and not self.unacknowledged):
             connection.board_closed = True
         return not connection.board_closed
+
+    def _has_mailbox_room(self) -> bool:
+        """For the segments that have come. If an ESP32 has none, they are all late."""
+        now_us, come = self._stack.processor.now_us, self.connection.segments
+        self._mailbox = self._mailbox * bool(self._received) + come
+        self.connection.segments -= come
+        if come and self._mailbox > ESP32_MAILBOX and not self._stack.chip.is_rp2 and now_us >= self._refused_until_us:
+            self._refused_until_us = now_us + REFUSED_US
+        return now_us >= self._refused_until_us
 
     def events(self) -> int:
         return POLLOUT | (POLLIN if self.waiting or self._received or self._at_end else 0)

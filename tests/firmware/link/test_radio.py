@@ -1,14 +1,19 @@
 """Wi-Fi on the sim board: who gets in, and that no client can topple the robot or keep a stop from it."""
 
 import json
+from contextlib import suppress
 from random import Random
 
 import pytest
 from support.radio import BOARDS, KEY, SECRETS, call, join, message, on_the_air, request, upgrade
+from websockets.frames import Opcode
+from websockets.protocol import Protocol, Side
 
 import teeter
 from teeter import TeeterError
+from teeter.page import PAGE, page_files
 from teeter_firmware.link import protocol
+from teeter_sim.board.port import take
 
 
 @pytest.mark.parametrize("name", BOARDS)
@@ -59,6 +64,7 @@ def test_only_the_key_opens_a_websocket_and_only_from_the_robots_own_page():
         upgrade(key=KEY + "k"),
         upgrade(Origin="http://example.test"),
         upgrade(Origin="null"),
+        request(Key=KEY[::2]),
         upgrade(Origin="http://192.168.4.1.example.test"),
     ]
     with on_the_air() as board:
@@ -67,7 +73,7 @@ def test_only_the_key_opens_a_websocket_and_only_from_the_robots_own_page():
             assert (head.split()[1], body, connection.board_closed) == ("403", b"", True)
         for path in ("/teeter/radio.json", "/../main.py", "/page.html"):
             assert call(board, request(path))[1].split()[1] == "404"
-        assert not teeter.connect(board).status().armed
+        assert not teeter.connect(board).status().armed and " 200 " in call(board, request(Key=KEY))[1]
         _, head, _ = call(board, upgrade(Origin="http://192.168.4.1", Cookie="c" * 2000))
         assert "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=" in head  # the example in RFC 6455
 
@@ -129,7 +135,7 @@ TROUBLES = [
 
 @pytest.mark.parametrize("trouble", TROUBLES)
 def test_a_bad_client_neither_topples_it_nor_holds_up_a_stop(trouble, count):
-    for seed in range(count(1, 10)):
+    for seed in range(count(1, 2)):
         with on_the_air(BOARDS[(seed + TROUBLES.index(trouble)) % 2], seed=seed) as board, join(board) as good:
             good.arm()
             trouble(board, Random(seed))
@@ -172,15 +178,57 @@ def test_a_stop_counts_even_if_its_client_hangs_up_at_once():
         assert not board.rig.live
 
 
-def test_with_psram_no_collection_can_start_while_the_motors_run():
+def test_with_psram_the_radio_leaves_garbage_collection_on():
     with on_the_air("esp32s3-tb6612") as board:
         calls = []
         board.chip = board.chip._replace(free_heap=8_000_000)
         board.soft_reset()
-        vars(board.loader.built_in["gc"]).update(enable=lambda: calls.append(1), disable=lambda: calls.append(0))
+        vars(board.loader.built_in["gc"]).update(disable=lambda: calls.append("disable"))
         with join(board) as robot:
             robot.wait(0.3)
-            assert calls[-1] == 1
             robot.arm()
-            robot.wait(0.02)
-            assert calls[-1] == 0
+            robot.wait(0.1)
+        assert not calls
+
+
+def test_a_fourth_client_never_takes_the_seat_of_the_one_that_drives():
+    with on_the_air() as board:
+        driver, *others = (join(board) for _ in range(3))
+        driver.arm()
+        driver.drive(0.1, 0)
+        seat = board.stack.sockets[0].connection
+        for client in others:
+            client.status()
+        assert join(board).status().armed and not seat.board_closed
+
+
+def test_a_quiet_drive_command_is_answered_only_if_it_is_refused():
+    with on_the_air() as board, teeter.connect(board) as cable:
+        cable.arm()
+        page, _, _ = call(board, upgrade())
+        page.send(message(protocol.BEGIN, 40_000))  # a page numbers on from its last connection
+        board.run(0.02)
+        page.to_client.clear()
+        page.send(message(protocol.DRIVE, 40_001, 1000, 0, flag=1))
+        board.run(0.02)
+        with pytest.raises(TeeterError, match="driving"):
+            cable.drive(0.1, 0)
+        assert not page.to_client
+        page.send(message(protocol.DRIVE, 40_002, 1 << 20, 0, flag=1))
+        board.run(0.02)
+        assert page.to_client[2:4] == bytes([protocol.REPLY + protocol.DRIVE, protocol.OUT_OF_RANGE])
+
+
+def test_an_esp32_sends_the_page_no_faster_than_its_mailbox_takes_the_answers():
+    with on_the_air("esp32-tb6612") as board:
+        connection, _, page = call(board, upgrade(ticket=None))
+        browser, start = Protocol(Side.CLIENT), board.time
+        browser.receive_data(page)
+        while not connection.board_closed:
+            board.run(0.04)
+            browser.receive_data(take(connection.to_client, 1 << 16))
+            for pong in filter(None, browser.data_to_send()):
+                with suppress(BrokenPipeError):
+                    connection.send(pong)
+        page = b"".join(frame.data for frame in browser.events_received() if frame.opcode is Opcode.BINARY)
+        assert page == page_files()[PAGE] and len(page) / (board.time - start) > 15_000

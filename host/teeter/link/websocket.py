@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import socket
 import struct
 import threading
@@ -27,6 +28,7 @@ from teeter_firmware.link.frames import MAX_PAYLOAD
 
 HEADER = struct.Struct("<BBH")  # a frame's kind, flag and number
 GIVEN_UP_S = LONGEST_RETRY_S + 0.5  # a request that is not sent again in this time is no longer wanted
+KEY_VARIABLE = "TEETER_KEY"  # unlike an argument, this is not shown by `ps`
 PUMP_S = 0.004
 KEPT_BYTES = 1 << 20  # of samples, for a program that is not reading
 RESET_ON_CLOSE = struct.pack("ii", 1, 0)
@@ -136,8 +138,8 @@ class WebSocketPort:
         if key := keys.stored_key(name):
             return key
         raise TeeterError(
-            f"this computer has no key for {name}. Give --port, once, the whole address that `teeter flash` printed, "
-            "which ends in # and the key; or flash the robot from this computer"
+            f"this computer has no key for {name}. Set {KEY_VARIABLE}, once, to what follows # in the address that "
+            "`teeter flash` printed; or flash the robot from this computer"
         )
 
     def _first_channel(self, remember: bool) -> Channel:
@@ -224,15 +226,19 @@ class WebSocketPort:
 
 
 def open_websocket(address: str, patience_s: float) -> WebSocketPort:
-    """`address` is ws://HOST, or the page's http://HOST/#KEY. The key is left out of every message."""
+    """`address` is ws://HOST, or the page's http://HOST/#KEY with or without its scheme. No message shows the key."""
     shown, _, key = address.strip().partition("#")
     try:
-        parts = urlsplit(shown)
-        host, port = parts.hostname, parts.port or 80
+        parts = urlsplit(shown if "://" in shown else f"ws://{shown}")
+        host, port = parts.hostname if parts.scheme in ("ws", "http") else None, parts.port or 80
     except ValueError:
         host = None
-    if not host or (key and not keys.KEY.fullmatch(key := key.lower())):
+    if not host:
         raise TeeterError(f"{shown} is not a robot's address, which is ws://HOST or, with its key, ws://HOST/#KEY")
+    source = "the key in that address" if key else KEY_VARIABLE
+    key = (key or os.environ.get(KEY_VARIABLE, "")).rpartition("#")[2].strip().lower()
+    if key and not keys.KEY.fullmatch(key):
+        raise TeeterError(f"{source} is not a robot's key, which is {keys.KEY_LENGTH} letters and digits")
     url = f"ws://{host}" + (f":{port}" if port != 80 else "")
     try:
         target = socket.gethostbyname(host), port

@@ -1,11 +1,13 @@
 """`teeter flash` with [radio]: secrets, where they go, and what it says."""
 
 import re
+import socket
 import stat
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.radio import KEY, on_the_air
 from support.running import grown, small_table
 
 from teeter import TeeterError, connect
@@ -60,6 +62,25 @@ def test_the_flashed_robot_answers_by_wi_fi_to_the_stored_key_alone_and_keeps_it
         assert keys.stored_key(access.name) == key
         with pytest.raises(TeeterError, match="needs the cable"):
             flashing.flash(board_for(path), port)
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:{port}/#{key}", "https://127.0.0.1:{port}/#{key}", "ws://[/#{key}"])
+def test_no_error_shows_the_key(address):
+    key = "k2" * 10
+    with socket.socket() as closed, pytest.raises(TeeterError) as refusal:
+        closed.bind(("127.0.0.1", 0))
+        connect(address.format(port=closed.getsockname()[1], key=key))
+    assert key not in str(refusal.value)
+
+
+def test_a_key_can_come_from_the_environment_and_is_then_remembered(monkeypatch):
+    with on_the_air() as board, Relay(board) as relay:
+        monkeypatch.setenv("TEETER_KEY", "hunter2")
+        with pytest.raises(TeeterError, match=r"^TEETER_KEY is not a robot's key(?!.*hunter2)"):
+            connect(f"ws://{relay.address}")
+        monkeypatch.setenv("TEETER_KEY", f" {KEY.upper()}\r\n")
+        connect(f"ws://{relay.address}").close()
+        assert keys.stored_key("teeter-test") == KEY
 
 
 def test_a_home_password_is_asked_for_and_reaches_nothing_but_the_board(robot_file, teeter, tmp_path):

@@ -8,19 +8,20 @@ import json
 import math
 import socket
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from teeter.errors import TeeterError
-from teeter.link.served import HOST, local_port
+from teeter.files import write_picture
+from teeter.link.opening import open_simulated
+from teeter.link.served import HOST, attendant_at
+from teeter.link.served import Attendant as Attendant
 
-ANSWER_S = 5.0
 PUSH_M_S = 0.2  # the speed that a push would give the whole robot
+SERVED_POINTS = 500  # of the path, which must fit one datagram
 WORLD_ORDERS = ("hold", "lift", "hang", "block_wheels", "turn_wheel")  # these are methods of `World`
-
-Attendant = Callable[..., Any]  # attendant(order, *numbers)
 
 
 def trained_board(kind: str, robot: str | Path, table: Path | None = None, seed: int = 0, **options: Any) -> Any:
@@ -34,7 +35,17 @@ def trained_board(kind: str, robot: str | Path, table: Path | None = None, seed:
     described = load_robot(robot)
     loaded = Table.load(table) if table else train(described, seed=seed)
     check_fit(loaded, described)
-    return simulated_board(kind, robot, seed=seed, files=ready_files(loaded) | options.pop("files", {}), **options)
+    board = simulated_board(kind, robot, seed=seed, files=ready_files(loaded) | options.pop("files", {}), **options)
+    with ExitStack() as stack:
+        stack.enter_context(board)
+        with open_simulated(board) as client:
+            if not client.status().table_bytes:
+                raise TeeterError(
+                    f"{table or 'the table'} takes {len(bytes(loaded))} bytes, and this robot's board has no room for "
+                    "that. Raise table_capacity under [wiring] in the robot file, or use a smaller table"
+                )
+        stack.pop_all()
+    return board
 
 
 def board_in_room(kind: str, robot: str | Path, table: Path | None, seed: int, files: dict[str, bytes]) -> Any:
@@ -65,6 +76,8 @@ def attend(board: Any, order: str, *numbers: float) -> Any:
             rig.attended = True
         elif order == "push":
             world.push(numbers[0] * PUSH_M_S * (world.physical.body_mass + 2 * world.physical.wheel_mass))
+        elif order == "room":
+            return rig.room and rig.room.view(SERVED_POINTS)
         elif order in ("load", "wear"):
             return world.toggle(conditions.load if order == "load" else _worn)
         return world.tilt
@@ -77,43 +90,58 @@ def _worn(robot: Any) -> Any:
     return wear(robot)._replace(roughness=max(robot.roughness, 0.02))
 
 
-def attendant_at(port: Any) -> Attendant | None:
-    """The attendant of the robot that `teeter serve` keeps at this port, or None if it is any other port."""
-    if not (number := local_port(port)):
-        return None
+def with_ordinary_flaws(robot: Any) -> Any:
+    """A robot as it might be built from its description: each flaw is in the middle of the range that `train` tries."""
+    return robot._replace(
+        deadband=robot.deadband + 0.015,
+        dry_friction=0.01 * robot.torque_per_volt * robot.battery_volts,
+        backlash=math.radians(0.5),
+        motor_mismatch=0.015,
+        battery_sag=0.075,
+        motor_delay=max(robot.motor_delay, 0.005),
+        accel_noise=0.175,
+        roughness=0.02,
+    )
 
-    def attendant(*order: Any) -> Any:
-        with socket.socket(type=socket.SOCK_DGRAM) as line:
-            line.settimeout(ANSWER_S)
-            try:
-                line.connect((HOST, number))
-                line.send(json.dumps(order).encode())
-                return json.loads(line.recv(256))
-            except (OSError, ValueError):
-                raise TeeterError(f"`teeter serve` no longer answers at {port}") from None
 
-    with suppress(TeeterError):
-        attendant("tilt")
-        return attendant
-    return None
+def room_of(client: Any, port: Any) -> dict[str, Any] | None:
+    """The room from above, if this is a simulated robot in one."""
+    if client.board:
+        return client.board.rig.room and client.board.rig.room.view()
+    attendant = attendant_at(port)
+    return attendant("room") if attendant else None
+
+
+def draw_room(room: dict[str, Any], path: Path) -> None:
+    """A picture of what `room_of` gives."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(5, 5), layout="constrained")
+    x, y = room["length"] / 2, room["width"] / 2
+    axes = figure.add_subplot(xlim=(-x, x), ylim=(-y, y), aspect="equal", xlabel="m", ylabel="m")
+    axes.set_title(f"The room from above; walls hit: {room['bumps']}")
+    axes.plot(*zip(*room["path"], (room["x"], room["y"]), strict=True), marker="o", markevery=[0])
+    axes.quiver(room["x"], room["y"], math.cos(room["heading"]), math.sin(room["heading"]), zorder=3)
+    write_picture(path, figure)
 
 
 @contextmanager
-def taking_orders(board: Any, port: int) -> Iterator[None]:
-    """While in here, `attendant_at` reaches this board."""
+def taking_orders(board: Any, port: int, page: str | None = None) -> Iterator[None]:
+    """While in here, `attendant_at` reaches this board. The order "page" gives `page`, the address of its Wi-Fi."""
 
-    def answer() -> None:
+    def listen() -> None:
         while not done.is_set():
             with suppress(OSError, ValueError, TypeError, IndexError, OverflowError):  # a pause, or not an order
                 data, sender = line.recvfrom(256)
                 order, *numbers = json.loads(data)
                 if all(map(math.isfinite, numbers)):
-                    line.sendto(json.dumps(attend(board, order, *numbers)).encode(), sender)
+                    answer = page if order == "page" else attend(board, order, *numbers)
+                    line.sendto(json.dumps(answer, separators=(",", ":")).encode(), sender)
 
     with socket.socket(type=socket.SOCK_DGRAM) as line:
         line.bind((HOST, port))
         line.settimeout(0.1)
-        done, thread = threading.Event(), threading.Thread(target=answer, name="attendant", daemon=True)
+        done, thread = threading.Event(), threading.Thread(target=listen, name="attendant", daemon=True)
         thread.start()
         try:
             yield

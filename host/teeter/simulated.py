@@ -17,7 +17,7 @@ from teeter.robot_file import Robot, load_robot
 from teeter_firmware.storage import journal_file
 from teeter_sim.board.base import SimulatedBoard
 from teeter_sim.rig import Rig, Room
-from teeter_sim.world import World
+from teeter_sim.world import Physical, World
 
 SIMULATED_SETTINGS = {"version": 1, "values": {"calibrated": 1, "auto_arm": 0}}
 
@@ -34,14 +34,16 @@ def simulated_board(
     paced: bool = False,
     room: Room | None = None,
     readable: bool = False,
+    physical: Physical | None = None,
     **options: Any,
 ) -> Any:
     """A "sim" or an "emu" board. Unless given a rig, it is in a well-wired robot that a hand holds upright until
-    the motors drive. `files` go on its flash; `options` are those of `VirtualBoard`. `readable` is as for `flash`."""
+    the motors drive. `files` go on its flash; `options` are those of `VirtualBoard`. `readable` is as for `flash`.
+    `physical` is the robot as it truly is, if that differs from its file."""
     config = config or board_for(robot).config()
     if rig is None:
         files = {"/teeter/robot.json": identity_file(load_robot(robot)), **(files or {})} if installed else files
-        rig = Rig(World(load_robot(robot).physical(), seed), room=room)
+        rig = Rig(World(physical or load_robot(robot).physical(), seed), room=room)
         rig.stand_up()
     files = {**(_installed_files(config) if installed else {}), **(files or {})}
     if installed:  # as its first start would leave it
@@ -63,7 +65,7 @@ def wireless_config(robot: str | Path | Robot) -> dict[str, Any]:
     """The robot's board with Wi-Fi on, and as a Pico W if it is a plain Pico."""
     config = board_for(robot).config()
     pins = {role: pin for role, pin in config["pins"].items() if (role, pin) != ("led", WIRELESS_PIN)}
-    return config | {"pins": pins, "wireless": True, "radio": {}}
+    return config | {"pins": pins, "wireless": True, "radio": config.get("radio", {})}
 
 
 def radio_secrets(board: Any) -> Secrets:

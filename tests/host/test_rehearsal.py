@@ -1,22 +1,31 @@
 """The whole first run on one served robot, and the attendant who handles it."""
 
 import json
+import math
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 from mpremote.transport import TransportExecError
 from mpremote.transport_serial import SerialTransport
+from support.programs import program
+from support.running import grown, small_table
 from typer.testing import CliRunner
 
 from teeter import TeeterError, connect
 from teeter.cli import app
 from teeter.link.served import key_path
-from teeter.rehearsal import attend, attendant_at, taking_orders
-from teeter.simulated import simulated_board
+from teeter.rehearsal import attend, attendant_at, draw_room, room_of, taking_orders, trained_board
+from teeter.robot.board_file import board_for
+from teeter.robot_file import load_robot, robot_path
+from teeter.simulated import simulated_board, wireless_config
 from teeter_sim.board.serve import Server
+from teeter_sim.rig import Rig, Room
+from teeter_sim.world import World
 
 
 @contextmanager
@@ -24,36 +33,80 @@ def served(*arguments):
     command = [sys.executable, "-m", "teeter", "serve", *arguments, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield json.loads(server.stdout.readline())["url"]
+            yield json.loads(server.stdout.readline())
         finally:
             server.terminate()
 
 
-def run(line):
-    return json.loads(CliRunner().invoke(app, [*line.split(), "--json"], catch_exceptions=False).stdout)
+def run(line, **options):
+    return json.loads(CliRunner().invoke(app, [*line.split(), "--json"], catch_exceptions=False, **options).stdout)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @pytest.mark.accept_only
-def test_a_served_robot_is_flashed_calibrated_given_a_table_and_armed(tmp_path, monkeypatch, count):
+def test_one_served_robot_takes_the_whole_first_evening(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for kind in count(["sim"], ["sim", "emu"]):
-        with served(kind, "--bare", "--seed", "2") as url:
-            assert kind == "emu" or key_path(url).stat().st_mode & 0o077 == 0
-            assert not run(f"flash kit --port {url}")["calibrated"]
-            run(f"calibrate kit -o {kind}.toml --no-swing --port {url}")
-            run(f"train {kind}.toml -o a.table")
-            run(f"upload a.table --port {url}")
-            with connect(url) as robot:
-                while robot.status().blockers or abs(robot.status().tilt_rad) > 0.03:
-                    robot.wait(0.1)
-                robot.arm()
-                attendant_at(url)("push", 1)
-                with robot.stream(["tilt"]) as stream:
-                    ticks = 0
-                    while ticks < 400:
-                        ticks += len(stream.read(0.1))
-                assert robot.status().armed
-        assert not key_path(url).exists()
+    kit = robot_path("kit").read_text().replace("pico-tb6612", "picow-tb6612")
+    Path("robot.toml").write_text(kit + '[radio]\nnetwork = "Home"\nprograms = true\n')
+    Path("ahead.py").write_bytes(program("await robot.standing()\nrobot.drive(0.2)\nawait asyncio.sleep(2)"))
+    options = "--bare", "--page", "--room", "--seed", "2", "--robot", "robot.toml"
+    with served("sim", *options) as addresses:
+        url = addresses["url"]
+        assert key_path(url).stat().st_mode & 0o077 == 0
+        flashed = run(f"flash robot.toml --port {url}", input="any password\n")
+        assert (flashed["radio"]["page"], flashed["radio"]["port"]) == (addresses["page"], addresses["ws"])
+        assert b"<script>" in urlopen(addresses["page"], timeout=60).read()
+        run(f"calibrate robot.toml -o mine.toml --no-swing --port {url}")
+        run("train mine.toml -o a.table")
+        run(f"upload a.table --port {addresses['ws']}")
+        with connect(url) as robot:
+            while robot.status().blockers or abs(robot.status().tilt_rad) > 0.03:
+                robot.wait(0.1)
+            robot.arm()
+            assert run(f"run ahead.py --port {addresses['ws']}")["armed"]
+            room = room_of(robot, url)
+        assert math.dist(room["path"][0], room["path"][-1]) > 0.15
+        draw_room(room, Path("path.png"))
+        assert Path("path.png").read_bytes().startswith(b"\x89PNG")
+    assert not key_path(url).exists()
+
+
+@pytest.mark.accept_only
+def test_the_pages_address_and_key_survive_a_restart():
+    port, pages = str(free_port()), []
+    for _ in range(2):
+        with served("sim", "--bare", "--page-port", port) as addresses:
+            pages.append(addresses["page"])
+    assert pages[0] == pages[1] and pages[0].startswith(f"http://127.0.0.1:{port}/#")
+
+
+def test_a_table_that_the_board_has_no_room_for_is_refused(tmp_path):
+    (tmp_path / "large.table").write_bytes(grown(small_table(), 120_000))
+    with pytest.raises(TeeterError, match=r"large.table takes 120\d{3} bytes.*no room"):
+        trained_board("sim", "kit", tmp_path / "large.table", config=wireless_config("kit"))
+
+
+def test_a_robot_that_rolls_into_a_wall_does_not_bounce_back():
+    rig = Rig(World(load_robot("kit").physical()), room=Room())
+    rig.attach(board_for("kit").config())
+    rig.world.hold()
+    rig.room.x = 1.4
+    rig.world.state["wheel_rate"] = rig.world.state["rotor_rate"] = 1.4 / rig.world.physical.wheel_radius
+    for step in range(1000):
+        rig.advance_to(step / 1000)
+    assert rig.room.bumps == 1 and abs(rig.world.speed) < 0.1 and 1.3 < rig.room.x < 1.5
+
+
+def test_a_served_sim_that_takes_code_by_wi_fi_hangs_up_on_a_cable_without_the_key():
+    with simulated_board("sim") as board, Server(board, private=True) as server:
+        with socket.create_connection(("127.0.0.1", server.port), timeout=60) as stranger:
+            stranger.send(b"\3\1")
+            assert stranger.recv(1) == b""
+        assert board.scripts and not board.at_repl
 
 
 def test_a_served_sim_runs_code_only_for_the_client_that_has_its_key():

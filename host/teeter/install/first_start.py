@@ -27,7 +27,7 @@ def watch_start(port: str, board: Board, secrets: Secrets | None) -> Started:
     """Raises, with what to change, if the firmware or its Wi-Fi does not fit."""
     try:
         with _open(port) as client:
-            access = Access.of(secrets, _ip_address(client)) if secrets else None
+            access = Access.of(secrets, _ip_address(client), port) if secrets else None
             status, (used, free) = client.status(), client.memory()
     except TeeterError as error:
         if "memory" not in str(error).lower():

@@ -9,6 +9,7 @@ from typing import Self
 
 from teeter.errors import TeeterError
 from teeter.link import keys
+from teeter.link.served import HOST, attendant_at
 from teeter.page import page_files
 
 SECRETS = "/teeter/radio.json"
@@ -54,15 +55,19 @@ class Access:
     port: str
 
     @classmethod
-    def of(cls, secrets: Secrets, ip_address: str | None) -> Self:
-        host = ip_address or f"{secrets.name}.local"
+    def of(cls, secrets: Secrets, ip_address: str | None, port: str | None = None) -> Self:
+        """`port` is the cable's. A robot that `teeter serve` keeps there has its Wi-Fi at a port of this computer."""
+        attendant = attendant_at(port)
+        host = (attendant and attendant("page")) or ip_address or f"{secrets.name}.local"
         password = None if secrets.network else secrets.password
         page = f"http://{host}/#{secrets.key}"
         return cls(secrets.name, secrets.network or secrets.name, password, bool(ip_address), page, f"ws://{host}")
 
     def text(self, codes: bool = True) -> str:
         """With QR codes for a phone's camera."""
-        if self.password:
+        if self.port.startswith(f"ws://{HOST}:"):
+            lines, codes = ["It is simulated, so there is no network to join."], False
+        elif self.password:
             lines = [f"Join its Wi-Fi network {self.network}, password {self.password}"]
             lines += [qr_code(f"WIFI:T:WPA;S:{self.network};P:{self.password};;")] * codes
         elif self.joined:

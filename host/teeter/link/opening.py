@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from teeter.errors import TeeterError
 from teeter.link.client import Client
 from teeter.link.ports import close_port, find_port, is_wifi, open_port
 from teeter.link.requests import ANSWER_S, Link
@@ -15,7 +14,7 @@ from teeter.link.served import key_path
 SERVED_S = 6 * ANSWER_S  # a served emu is slow
 
 
-def open_client(port: str | Path | None, first_bytes: bytes = b"") -> Client:
+def open_client(port: str | Path | None) -> Client:
     """A board on a serial port or on Wi-Fi. None finds it by its USB id."""
     name = str(port or find_port())
     if is_wifi(name):
@@ -25,16 +24,12 @@ def open_client(port: str | Path | None, first_bytes: bytes = b"") -> Client:
         socket = open_websocket(name, answer_s)
         return _begin(Link(socket, None, answer_s), socket.close)
     line = open_port(name)
-    line.write(first_bytes)
+    if (key := key_path(name)) and key.exists():  # a served `sim` runs code only for its owner
+        line.write(key.read_bytes())
     return _begin(Link(line, None, SERVED_S if "://" in name else ANSWER_S), partial(close_port, line))
 
 
-def open_for_code(port: str | None) -> Client:
-    """A board that is to be sent a program. A served `sim` runs code only for its owner, who can read its key."""
-    if port and is_wifi(port):
-        raise TeeterError("run needs the cable: the radio takes no code")
-    key = key_path(port)
-    return open_client(port, key.read_bytes() if key and key.exists() else b"")
+open_for_code = open_client
 
 
 def open_simulated(board: Any, close: Callable[[], None] = lambda: None) -> Client:

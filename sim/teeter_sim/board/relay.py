@@ -1,5 +1,6 @@
 """A simulated board's Wi-Fi behind a TCP port on this computer, for a browser or `--port ws://...`."""
 
+import json
 import select
 import socket
 import threading
@@ -12,18 +13,21 @@ from teeter_sim.board.port import take
 from teeter_sim.board.serve import HOST
 
 POLL_S = 0.002
-
 MOST_CONNECTIONS = 64
+ROOM_REQUEST, ROOM_POINTS = b"GET /room ", 1500
 
 
 class Relay:
-    """Paces the board, and joins each connection to this computer's own address to one through the board's air."""
+    """Paces the board, and joins each connection to this computer's own address to one through the board's air.
+
+    It answers one request itself: that for /room, which the page draws and which no real robot knows.
+    """
 
     def __init__(self, board: SimulatedBoard, port: int = 0):
         self._board = board
         self._listener = socket.create_server((HOST, port))
         self.address = f"{HOST}:{self._listener.getsockname()[1]}"
-        self._pairs: dict[socket.socket, Connection] = {}
+        self._pairs: dict[socket.socket, Connection | None] = {}  # None until the client has spoken
         self._stop = threading.Event()
         board.pace()
         self._thread = threading.Thread(target=self._serve, name="radio relay", daemon=True)
@@ -42,7 +46,7 @@ class Relay:
     def _serve(self) -> None:
         with self._listener:
             while not self._stop.is_set() and not self._board.closed:
-                watched = [client for client, call in self._pairs.items() if len(call.to_board) < BUFFER_BYTES]
+                watched = [each for each, call in self._pairs.items() if not call or len(call.to_board) < BUFFER_BYTES]
                 ready = select.select([self._listener, *watched], [], [], POLL_S)[0]
                 if self._listener in ready:
                     self._accept()
@@ -61,14 +65,20 @@ class Relay:
             return
         client.setblocking(False)
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._pairs[client] = self._board.air.dial()
+        self._pairs[client] = None
 
     def _relay(self, client: socket.socket, readable: bool) -> None:
         call = self._pairs[client]
         if readable:
             if not (data := client.recv(BUFFER_BYTES)):
                 raise EOFError
+            if not call and data.startswith(ROOM_REQUEST):
+                client.sendall(self._room())
+                raise EOFError
+            call = self._pairs[client] = call or self._board.air.dial()
             call.to_board += data
+        if not call:
+            return
         closed = call.board_closed
         if call.to_client:
             with suppress(BlockingIOError):
@@ -76,6 +86,13 @@ class Relay:
         elif closed:
             raise EOFError
 
+    def _room(self) -> bytes:
+        room = self._board.rig.room
+        with self._board.lock:
+            body = json.dumps(room and room.view(ROOM_POINTS)).encode()
+        return b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+
     def _hang_up(self, client: socket.socket) -> None:
-        self._pairs.pop(client).close()
+        if call := self._pairs.pop(client):
+            call.close()
         client.close()

@@ -20,18 +20,21 @@ CHUNK_BYTES = 4096
 class Server:
     """Paces the board and serves one client at a time. As with a serial port, a second one is turned away.
 
-    A board that runs no code from its port does so for a client whose first bytes are `key`. If the board has a
+    A board that runs no code from its port does so for a client whose first bytes are `key`. A `private` server
+    hangs up on any other client, so that the board can also take code by Wi-Fi. If the board has a
     serial radio, a client that begins with a frame gets that, and any other, such as mpremote, gets the console.
     It works in the board's own thread, between slices: a thread of its own would wait for Python's lock at every step.
     """
 
-    def __init__(self, board: SimulatedBoard, port: int = 0):
+    def __init__(self, board: SimulatedBoard, port: int = 0, private: bool = False):
         self._board = board
         self._listener = socket.create_server((HOST, port))
         self.port = self._listener.getsockname()[1]
         self.url = f"socket://{HOST}:{self.port}"
         self.key = secrets.token_hex(16).encode()
-        self._scripts, self._first_bytes = board.scripts, True
+        board.scripts |= private
+        self._scripts, self._private = board.scripts, private
+        self._first_bytes, self._has_key = True, False
         self._selector = selectors.SelectSelector()  # the others round a wait up to a whole millisecond
         self._selector.register(self._listener, selectors.EVENT_READ)
         self._client: socket.socket | None = None
@@ -87,7 +90,7 @@ class Server:
         client.setblocking(False)
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._selector.register(client, selectors.EVENT_READ)
-        self._client, self._first_bytes = client, True
+        self._client, self._first_bytes, self._has_key = client, True, False
         self._board.scripts, self._board.slice_s = self._scripts, FRAME_S
         self._plug()
 
@@ -100,10 +103,13 @@ class Server:
         if not data:
             raise EOFError
         if self._first_bytes and secrets.compare_digest(data[: len(self.key)], self.key):
-            self._board.scripts, data = True, data[len(self.key) :]
-        if self._first_bytes:
+            self._board.scripts = self._has_key = True
+            data = data[len(self.key) :]
+        if self._private and not self._has_key:
+            raise EOFError
+        if self._first_bytes and data:
             self._cable = self._board.port if data[:1] == bytes([DELIMITER]) else self._board.console
-        self._first_bytes = False
+            self._first_bytes = False
         self._cable.write(data)
 
     def _send(self, client: socket.socket) -> None:

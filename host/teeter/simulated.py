@@ -43,7 +43,7 @@ def simulated_board(
     config = config or board_for(robot).config()
     if rig is None:
         files = {"/teeter/robot.json": identity_file(load_robot(robot)), **(files or {})} if installed else files
-        rig = Rig(World(physical or load_robot(robot).physical(), seed), room=room)
+        rig = Rig(World(physical or load_robot(robot).simulated(), seed), room=room)
         rig.stand_up()
     files = {**(_installed_files(config) if installed else {}), **(files or {})}
     if installed:  # as its first start would leave it

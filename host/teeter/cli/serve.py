@@ -121,7 +121,7 @@ def _board(
     from teeter.simulated import simulated_board, wireless_config
     from teeter_sim.room import Room
 
-    physical = with_ordinary_flaws(load_robot(robot).physical())
+    physical = with_ordinary_flaws(load_robot(robot).simulated())
     options: dict[str, Any] = {"config": wireless_config(robot) if secrets else None}
     files = {SECRETS: secrets.files()[SECRETS]} if secrets else {}  # `flash` keeps the name and the key that it finds
     walls = Room() if room or program else None

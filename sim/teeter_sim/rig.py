@@ -1,17 +1,20 @@
 """Everything outside the microcontroller: the parts, the wires between them, and the world in which they move."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from teeter_firmware.drivers.bridges import bridge_of
 from teeter_firmware.drivers.imus import Imu
+from teeter_sim.parts.base import Bala2Base, Base
 from teeter_sim.parts.bridge import BRIDGES, OFF, Output
 from teeter_sim.parts.described import DescribedImu, described_bridge
 from teeter_sim.parts.distance import DistanceSensor
 from teeter_sim.parts.encoder import PHASES, Encoder
 from teeter_sim.parts.imu import Motion
 from teeter_sim.parts.known_imus import IMUS
+from teeter_sim.parts.stepper import STEPPER_DRIVERS, StepperDriver
 from teeter_sim.parts.wiring import MOUNTS, Wiring
 from teeter_sim.room import Room
 
@@ -48,6 +51,10 @@ class Rig:
         self.sensors: list[Any] = [DistanceSensor(room.distance_ahead, lambda: self.time)] if room else []
         self.accessories: list[Any] = []  # parts on other pins, each with a `set_pin` and a `read_pin`
         self.encoders = (Encoder(), Encoder())  # on the left and the right wheel
+        self.steppers: list[StepperDriver] = []  # as they are wired
+        self.base: Base | None = None
+        self.senders: dict[Any, Callable[[float], None]] = {}  # each plays a peripheral's pulses up to a time
+        self.accel_offset = (0.0, 0.0, 0.0)  # m/s^2, along the chip's own axes
         self.dead_motors: set[int] = set()  # wheels, 0 for the left
         self.attended = False  # someone stands the robot up again whenever its motors have been off for a while
         self.battery_v: float | None = None  # replaces the world's battery
@@ -64,15 +71,26 @@ class Rig:
         """Wire the parts to the pins that a board's configuration names."""
         self.named_pins: Mapping[str, int] = config["pins"]
         self._divider = config.get("battery_divider")
-        self._bridge = BRIDGES.get(config["driver"]) or described_bridge(bridge_of(dict(config)))
+        self._led_lit = 0.0 if config.get("led_lit_when_low") else 1.0
         if "own_imu" in config and self.world is not None:
             self.imu = DescribedImu(Imu(*config["own_imu"]), self._motion, lambda: self.time)
-        self._inputs = [[self.named_pins[f"{side}_{name}"] for name in self._bridge.inputs] for side in SIDES]
+        as_wired = self.encoders[:: -1 if self.wiring.encoders_swapped else 1]
         self.encoder_pins = {  # for each pin, the encoder on it and which of its two phases
-            self.named_pins[f"{side}_{name}"]: (self.encoders[wired ^ self.wiring.encoders_swapped], phase)
-            for wired, side in enumerate(SIDES)
+            self.named_pins[f"{side}_{name}"]: (encoder, phase)
+            for side, encoder in zip(SIDES, as_wired, strict=True)
             for phase, name in enumerate("ab")
+            if f"{side}_{name}" in self.named_pins
         }
+        self._bridge = None
+        if "base" in config:
+            links = (lambda: [encoder.position for encoder in as_wired]), (lambda: self.time)
+            self.base = Bala2Base(*links) if config["driver"] == "bala2-base.toml" else Base(config["base"], *links)
+            self.base.changed = self._follow_outputs
+        elif config["driver"] in STEPPER_DRIVERS:
+            pins = [(self.named_pins[f"{side}_step"], self.named_pins[f"{side}_dir"]) for side in SIDES]
+            self.steppers = [StepperDriver(config["driver"], *pair) for pair in pins]
+        else:
+            self._bridge = BRIDGES.get(config["driver"]) or described_bridge(bridge_of(dict(config)))
 
     def stand_up(self, tilt: float = 0.0) -> None:
         """Hold the robot at a tilt, and let go as soon as the motors are live."""
@@ -85,12 +103,15 @@ class Rig:
 
     @property
     def powered(self) -> bool:
-        """Whether the driver puts any voltage across a motor."""
+        """Whether the driver puts any voltage across a motor, as a stepper's does whenever it is enabled."""
         return self.powered_since is not None
 
     @property
     def live(self) -> bool:
         """Whether the driver is enabled or driving. A calm robot may give no duty for a while, and is not off."""
+        if self.steppers:
+            pulsing = any(self.time - driver.last_edge < 0.1 for driver in self.steppers)
+            return self.powered if "enable" in self.named_pins else pulsing
         return self.powered or bool(self.pins[self.named_pins.get("enable", -1)])
 
     @property
@@ -100,24 +121,26 @@ class Rig:
 
     @property
     def led(self) -> bool:
-        return bool(self.pins[self.named_pins.get("led", -1)])
+        return self.pins[self.named_pins.get("led", -1)] == self._led_lit
 
     # The rest is for the boards. They call `advance_to` before they touch a pin.
 
     def advance_to(self, time: float) -> None:
-        self.time = time
-        if self.powered_since is not None:
-            self.last_powered = time
         steps = int(time / STEP_S + 1e-6) - self._steps
         if steps > 0 and self.world is not None:
-            self._steps += steps
-            self._drive_world()
-            self.world.advance(steps * STEP_S)
+            for piece in [1] * steps if self.steppers else [steps]:  # pulses may come and go at any time
+                self._steps += piece
+                self._play_pulses(self._steps * STEP_S)
+                self._drive_world()
+                self.world.advance(piece * STEP_S)
             self._sensed = None
             if self.room:
                 self.room.follow(self.world)
-            for encoder, count, sign in zip(self.encoders, self._sense()[2], self.wiring.count_signs, strict=True):
+            for encoder, count, sign in zip(self.encoders, self._shaft_counts(), self.wiring.count_signs, strict=True):
                 encoder.follow(sign * int(count))
+        self._play_pulses(time)
+        if self.powered_since is not None:
+            self.last_powered = time
 
     def set_pin(self, pin: int, level: float | None) -> None:
         before, self.pins[pin] = self.pins[pin], level
@@ -127,18 +150,27 @@ class Rig:
             part.set_pin(pin, level)
         if pin == self.named_pins["scl"] and level == 0:
             self.imu.clock_pulse()
-        for wired in (0, 1):
-            wheel = wired ^ self.wiring.motors_swapped
-            duty, brakes = self._bridge_output(wired)
-            self._outputs[wheel] = Output(duty * self.wiring.motor_signs[wheel], brakes)
-        if not any(self.duties):
-            self.powered_since = None
-        elif self.powered_since is None:
-            self.powered_since = self.last_powered = self.time
+        self.pulse(pin, bool(level), self.time)
+        self._follow_outputs()
 
-    def address(self, address: int, reading: bool) -> Any:
-        """Begin a transfer on the I2C bus. Returns the part that answers, or None."""
-        return next((part for part in (self.imu, *self.sensors) if part.start(address, reading)), None)
+    def pulse(self, pin: int, high: bool, time: float) -> None:
+        """An edge that a peripheral made by itself, at a time since the last `advance_to`."""
+        for driver in self.steppers:
+            driver.set_pin(pin, high, time, self._steppers_enabled())
+
+    def parts_on(self, sda: int, scl: int) -> list[Any]:
+        """The I2C parts on a pair of pins. A base is on the IMU's unless it has its own."""
+        pins, parts = self.named_pins, []
+        if (sda, scl) == (pins["sda"], pins["scl"]):
+            parts += [self.imu, *self.sensors]
+        if self.base and (sda, scl) == (pins.get("base_sda", pins["sda"]), pins.get("base_scl", pins["scl"])):
+            parts.append(self.base)
+        return parts
+
+    def address(self, address: int, reading: bool, pins: tuple[int, int] | None = None) -> Any:
+        """Begin a transfer, on the IMU's bus unless other pins are given. Returns the part that answers, or None."""
+        parts = self.parts_on(*pins or (self.named_pins["sda"], self.named_pins["scl"]))
+        return next((part for part in parts if part.start(address, reading)), None)
 
     def read_pin(self, pin: int) -> int | None:
         """The level that the parts and their pull-ups give a pin, or None if nothing is on it."""
@@ -159,11 +191,50 @@ class Rig:
             return 0.0
         return min(self._supply_v() / self._divider, LOGIC_V)
 
-    def _bridge_output(self, wired: int) -> Output:
-        """Floating inputs count as low, and an enable that has no pin is tied high."""
-        if "enable" in self.named_pins and not self.pins[self.named_pins["enable"]]:
+    def _play_pulses(self, time: float) -> None:
+        for play in self.senders.values():
+            play(time)
+        self.time = time
+
+    def _steppers_enabled(self) -> bool:
+        """Enable is active when low. It has a pull-up, as the manual asks, or is tied low if it has no pin."""
+        return "enable" not in self.named_pins or self.pins[self.named_pins["enable"]] == 0
+
+    def _follow_outputs(self) -> None:
+        for wired in (0, 1):
+            wheel = wired ^ self.wiring.motors_swapped
+            duty, brakes = self._output(wired)
+            self._outputs[wheel] = Output(duty * self.wiring.motor_signs[wheel], brakes)
+        if not (any(self.duties) or (self.steppers and self._steppers_enabled())):
+            self.powered_since = None
+        elif self.powered_since is None:
+            self.powered_since = self.last_powered = self.time
+
+    def _output(self, wired: int) -> Output:
+        """A bridge's floating inputs count as low, and an enable that has no pin is tied high."""
+        if self.base:
+            return Output(self.base.duties[wired], bool(self.base.duties[wired]))
+        if not self._bridge or ("enable" in self.named_pins and not self.pins[self.named_pins["enable"]]):
             return OFF
-        return self._bridge.output([self.pins[pin] or 0.0 for pin in self._inputs[wired]])
+        pins = [self.named_pins[f"{SIDES[wired]}_{name}"] for name in self._bridge.inputs]
+        return self._bridge.output([self.pins[pin] or 0.0 for pin in pins])
+
+    def _shaft_counts(self) -> Any:
+        """Of both phases, whichever of them are wired."""
+        physical = self.world.physical
+        if physical.phases == 2:
+            return self._sense()[2]
+        return self.world.wheel_angles * physical.counts_per_turn // math.tau
+
+    def _turn_fields(self) -> None:
+        """Bring each stepper's field, within this step, to where its driver has counted to."""
+        rates, pulse_rad = [0.0, 0.0], math.tau / self.world.physical.counts_per_turn
+        for wired, driver in enumerate(self.steppers):
+            wheel = wired ^ self.wiring.motors_swapped
+            if wheel not in self.dead_motors:
+                goal = driver.position * self.wiring.motor_signs[wheel] * pulse_rad
+                rates[wheel] = (goal - self.world.state["field"][wheel]) / STEP_S
+        self.world.turn_fields(*rates, self._steppers_enabled() and self._supply_v() > 0)
 
     def _drive_world(self) -> None:
         if self.live:
@@ -173,8 +244,11 @@ class Rig:
                 self.world.release()
         elif self.attended and not self._letting_go and self.time - self._last_live > RESCUE_AFTER_S:
             self.stand_up()
+        if self.steppers:
+            self._turn_fields()
+            return
         left, right = (0.0 if wheel in self.dead_motors else duty for wheel, duty in enumerate(self.duties))
-        share = max(self._supply_v() - self._bridge.drop_v, 0.0) / self._sense()[3]
+        share = max(self._supply_v() - (self._bridge.drop_v if self._bridge else 0.0), 0.0) / self._sense()[3]
         self.world.drive(left * share, right * share, brake=self._outputs[0].brakes or self._outputs[1].brakes)
 
     def _supply_v(self) -> float:
@@ -182,7 +256,9 @@ class Rig:
 
     def _motion(self) -> Motion:
         gyro, accel = self._sense()[:2]
-        return self.wiring.to_chip(gyro), self.wiring.to_chip(accel)
+        return self.wiring.to_chip(gyro), [
+            sum(pair) for pair in zip(self.wiring.to_chip(accel), self.accel_offset, strict=True)
+        ]
 
     def _sense(self) -> Any:
         if self._sensed is None:

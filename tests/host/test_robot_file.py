@@ -56,7 +56,7 @@ def test_inertias_and_friction_are_estimated_when_left_out(tmp_path):
 def test_a_short_file_loads_and_what_needs_a_model_says_which_figures_it_lacks(tmp_path, caplog):
     create_robot_file(tmp_path / "robot.toml", "pico-tb6612")
     short = load_robot(tmp_path / "robot.toml")
-    with pytest.raises(TeeterError, match="lacks body.mass_kg, body.com_height_m, wheel.mass_kg, motor.stall_torque"):
+    with pytest.raises(TeeterError, match=r"lacks body.mass_kg, body.com_height_m, wheel.mass_kg, motor.stall_torque"):
         short.physical()
     assert short.simulated().body_mass == pytest.approx(0.75, rel=0.1) and "a typical body" in caplog.text
     assert identified(identity_file(short)) == short

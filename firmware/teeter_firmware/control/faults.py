@@ -24,6 +24,7 @@ IMU_GARBLED = const(40)
 BATTERY_RAN_LOW = const(41)
 CHIP_CRASHED = const(42)
 BROWNOUT = const(43)
+BASE_SILENT = const(48)  # the motors' board on I2C
 
 # Reasons for not arming, one bit each.
 NO_TABLE = const(1)

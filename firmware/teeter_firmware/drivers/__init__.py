@@ -1,1 +1,1 @@
-"""The parts: IMUs and motor drivers as tables, and what differs between the chips."""
+"""The parts: IMUs, motors and encoders, and what differs between the chips."""

@@ -1,4 +1,4 @@
-"""The IMUs, each as its registers. All run at 1000 degrees/s and 4 g. docs/parts.md names the source of each."""
+"""The IMUs, each as its registers. All run at about 1000 degrees/s and 4 g. docs/parts.md names the source of each."""
 
 from collections import namedtuple
 
@@ -14,6 +14,7 @@ Imu = namedtuple(
 )
 
 _ACCEL_FIRST_HIGH_FIRST = (6, 7, 8, 9, 10, 11, 0, 1, 2, 3, 4, 5)
+_ACCEL_FIRST_LOW_FIRST = (7, 6, 9, 8, 11, 10, 1, 0, 3, 2, 5, 4)
 _GYRO_FIRST_LOW_FIRST = (1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10)
 
 
@@ -52,6 +53,7 @@ _MPU_6500_AND_LIKE = (
 )
 _ICM_42688_SETUP = (
     (0x11, 0x01, 10),
+    (0x4D, 0x51, 1),  # no automatic switching of ranges, which freezes the gyro for 2 ms near 100 degrees/s
     (0x4F, 0x2F, 1),  # 1000 degrees/s at 500 Hz
     (0x50, 0x4F, 1),  # 4 g at 500 Hz
     (0x4E, 0x0F, 1),  # both on, in low-noise mode
@@ -73,6 +75,14 @@ _BMI160_SETUP = (
     (0x42, 0x1A, 1),
     (0x43, 0x01, 1),  # 1000 degrees/s
 )
+_QMI8658_SETUP = (
+    (0x60, 0xB0, 20),
+    (0x02, 0x40, 1),  # burst reads, low byte first
+    (0x03, 0x13, 1),  # 4 g at 897 Hz
+    (0x04, 0x63, 1),  # 1024 degrees/s at 897 Hz
+    (0x06, 0x77, 1),  # both filtered at 120 Hz
+    (0x08, 0x03, 60),  # both on. The gyro takes 150 ms to start
+)
 
 # fmt: off
 IMUS = (
@@ -85,5 +95,6 @@ IMUS = (
     Imu(((0xEA, "ICM-20948"),), (0x68, 0x69), 0x00, ((0x7F, 0, 1),), _ICM_20948_SETUP,
         0x2D, _ACCEL_FIRST_HIGH_FIRST, 4468, None),
     Imu(((0xD1, "BMI160"),), (0x68, 0x69), 0x00, (), _BMI160_SETUP, 0x0C, _GYRO_FIRST_LOW_FIRST, 4464, None),
+    Imu(((0x05, "QMI8658"),), (0x6A, 0x6B), 0x00, (), _QMI8658_SETUP, 0x35, _ACCEL_FIRST_LOW_FIRST, 4575, None),
 )
 # fmt: on

@@ -1,4 +1,4 @@
-"""The two motors, on any driver in `bridges`."""
+"""Two DC motors, on any H-bridge in `bridges`."""
 
 from collections.abc import Callable
 
@@ -7,21 +7,19 @@ from machine import PWM, Pin
 from ..arithmetic import magnitude
 from ..dialect import const, micropython
 from ..units import ONE
-from .bridges import DUTY, INVERSE, Bridge
+from .bridges import DUTY, INVERSE
 
 FULL = const(65535)
-
-
-def output(number: int | None) -> Callable[[int], None]:
-    """A function that sets a pin, which starts low, or that does nothing if the board has no such pin."""
-    return (lambda level: None) if number is None else Pin(number, Pin.OUT, value=0)
 
 
 class Motors:
     """Made with every pin low. `enable`, `drive` and `off` allocate nothing."""
 
-    def __init__(self, bridge: Bridge, pins: dict[str, int]) -> None:
-        self._set_enable = output(pins.get("enable"))
+    def __init__(self, config: dict) -> None:
+        from .bridges import bridge_of
+
+        bridge, pins = bridge_of(config), config["pins"]
+        self._set_enable = Pin(pins["enable"], Pin.OUT, value=0) if "enable" in pins else abs
         self._numbers = [pins[side + "_" + role] for side in ("left", "right") for role in bridge.pins]
         self._pwms: list[PWM] = []
         self._writers: list[Callable[[int], None]] = []
@@ -35,12 +33,15 @@ class Motors:
         """The function that sets a pin, what makes it high, and its row of the truth table."""
         from .bridges import needs_pwm
 
-        write, high = output(number), 1
+        write, high = Pin(number, Pin.OUT, value=0), 1
         if needs_pwm(levels):
             self._pwms.append(PWM(write, freq=pwm_hz, duty_u16=0))
             write, high = self._pwms[-1].duty_u16, FULL
         self._writers.append(write)
         return write, high, levels
+
+    def tick_every(self, period_us: int) -> int:
+        return period_us
 
     def enable(self) -> None:
         self._set_enable(1)
@@ -48,7 +49,6 @@ class Motors:
 
     @micropython.viper
     def drive(self, left: int, right: int) -> None:
-        """Q14 duties for the motors as they are wired. Does nothing before `enable` or after `off`."""
         directions = self._live
         if directions:
             duty = left
@@ -73,7 +73,7 @@ class Motors:
         while self._pwms:
             self._pwms.pop().deinit()
         for number in self._numbers:
-            output(number)
+            Pin(number, Pin.OUT, value=0)
 
 
 def _direction(rows: list[tuple], column: int) -> tuple:

@@ -1,9 +1,4 @@
-"""The PIO program that counts the edges of one phase of an encoder.
-
-Its input pin is that phase and its jump pin the other, so any two pins will do. X goes up when the phase moves away
-from the other's level and down when it moves to it, so a bounce cancels itself. A wheel's count is the difference of
-its two phases' machines. X changes in one instruction, and may be read at any moment.
-"""
+"""The PIO programs that count the edges of one phase of an encoder, in X. X may be read at any moment."""
 
 # The assembler supplies these names while it runs the function.
 # ruff: noqa: F821
@@ -17,7 +12,23 @@ REPORT = const(0x4020)  # `in x, 32`, which pushes X
 
 
 @asm_pio(autopush=True, push_thresh=32)
-def count_edges() -> None:
+def count_down() -> None:
+    wait(1, pin, 0)
+    jmp(x_dec, "high")
+    label("high")
+    wait(0, pin, 0)
+    jmp(x_dec, "low")
+    label("low")
+    nop()
+
+
+@asm_pio(autopush=True, push_thresh=32)
+def count_both_ways() -> None:
+    """The input pin is this phase and the jump pin the other, so any two pins will do.
+
+    X goes up when the phase moves away from the other's level and down when it moves to it, so a bounce cancels itself.
+    A wheel's count is the difference between the machines of its two phases.
+    """
     label("low")
     wait(1, pin, 0)
     jmp(pin, "rose_second")

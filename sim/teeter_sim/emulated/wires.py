@@ -9,11 +9,11 @@ from typing import Any
 from rp2040py.peripherals.i2c import R_TX_EMPTY
 from rp2040py.peripherals.peripheral import BasePeripheral
 
-from teeter_sim.board.pio import EdgePlayer, run_machines
+from teeter_sim.board.pio import EdgePlayer, PulsePlayer, run_machines
 from teeter_sim.rig import LOGIC_V, Rig
 
 IO_BANK, PWM, PIO_BLOCKS = 0x40014, 0x40050, (0x50200, 0x50300)  # keys of rp2040py's table of peripherals
-FUNCTION_I2C, FUNCTION_PWM = 3, 4
+FUNCTION_I2C, FUNCTION_PWM, FUNCTION_PIO = 3, 4, (6, 7)
 FIRST_ADC_PIN = 26
 STEPS_PER_ACCESS = 16
 
@@ -75,6 +75,7 @@ class Wires:
         self._machines = [machine for block in chip.pio for machine in block.machines]
         self._running: list[Any] = []
         self._edges = EdgePlayer(rig, lambda pin, level: chip.gpio[pin].set_input_value(level))
+        self._pulses = PulsePlayer(rig, self._machines, lambda pin: chip.gpio[pin].function_select in FUNCTION_PIO)
         self._part: Any = None  # on the I2C bus, that which last answered
         self._pwm = Pwm(chip)
         blocks = chip.peripherals
@@ -129,7 +130,7 @@ class Wires:
 
     def _find_running(self, offset: int) -> None:
         if offset == 0:
-            self._running = [machine for machine in self._machines if machine.enabled]
+            self._running = [each for each in self._machines if each.enabled and not self._pulses.is_timed(each)]
             run_machines(self._running, STEPS_PER_ACCESS)
 
     def _read_adc(self, channel: int) -> None:

@@ -119,9 +119,12 @@ class Icm42688(Banked):
 
     base_address, identity_register, output, bank_register = 0x68, 0x75, slice(0x1D, 0x2B), 0x76
     DEVICE_CONFIG, PWR_MGMT0, GYRO_CONFIG0, ACCEL_CONFIG0 = 0x11, 0x4E, 0x4F, 0x50
+    INTF_CONFIG1, SWITCHING_DPS = 0x4D, 100
 
     def reset(self) -> None:
         super().reset()
+        self.registers[self.INTF_CONFIG1] = 0x91
+        self._gyro: Sequence[float] = (0, 0, 0)
         self.registers[self.GYRO_CONFIG0] = self.registers[self.ACCEL_CONFIG0] = 0x06
         self.registers[self.output] = b"\x80\x00" * 7
 
@@ -136,6 +139,10 @@ class Icm42688(Banked):
     def _encode(self, gyro: Sequence[float], accel: Sequence[float]) -> bytes:
         range_dps = 2000 / 2 ** (self.registers[self.GYRO_CONFIG0] >> 5)
         range_g = 16 / 2 ** (self.registers[self.ACCEL_CONFIG0] >> 5)
+        if self.registers[self.INTF_CONFIG1] >> 6 != 1:  # an axis sticks while it switches its range (ArduPilot #25332)
+            near = [abs(math.degrees(abs(rate)) - self.SWITCHING_DPS) < 15 for rate in gyro]
+            gyro = [old if stuck else new for old, new, stuck in zip(self._gyro, gyro, near, strict=True)]
+        self._gyro = gyro
         return struct.pack(">7h", 0, *_accel_words(accel, range_g), *_gyro_words(gyro, range_dps))
 
 
@@ -195,6 +202,33 @@ class Bmi160(Imu):
         return struct.pack("<6h", *_gyro_words(gyro, range_dps), *_accel_words(accel, range_g))
 
 
+class Qmi8658(Imu):
+    """Temperature, accel, gyro. It starts with both off, and without stepping through its registers in a burst."""
+
+    base_address, identity_register, output = 0x6A, 0x00, slice(0x33, 0x41)
+    CTRL1, CTRL2, CTRL3, CTRL7, RESET = 0x02, 0x03, 0x04, 0x08, 0x60
+    AUTO_INCREMENT, BIG_ENDIAN = 0x40, 0x20
+
+    def reset(self) -> None:
+        super().reset()
+        self.registers[self.CTRL1] = self.BIG_ENDIAN
+
+    def _written(self, register: int, byte: int) -> None:
+        if (register, byte) == (self.RESET, 0xB0):
+            self.reset()
+
+    def _increments(self) -> bool:
+        return bool(self.registers[self.CTRL1] & self.AUTO_INCREMENT)
+
+    def _rate_hz(self) -> float:
+        return 7174.4 / 2 ** (self.registers[self.CTRL3] & 15) if self.registers[self.CTRL7] & 3 == 3 else 0
+
+    def _encode(self, gyro: Sequence[float], accel: Sequence[float]) -> bytes:
+        range_g, range_dps = 2 << (self.registers[self.CTRL2] >> 4 & 3), 16 << (self.registers[self.CTRL3] >> 4 & 7)
+        layout = ">7h" if self.registers[self.CTRL1] & self.BIG_ENDIAN else "<7h"
+        return struct.pack(layout, 0, *_accel_words(accel, range_g), *_gyro_words(gyro, range_dps))
+
+
 def _gyro_words(gyro: Sequence[float], range_dps: float) -> list[int]:
     return quantize(gyro, math.degrees(32768 / range_dps))
 
@@ -222,4 +256,5 @@ IMUS: dict[str, tuple[type[Imu], int]] = {
     "icm42688": (Icm42688, 0x47),
     "icm20948": (Icm20948, 0xEA),
     "bmi160": (Bmi160, 0xD1),
+    "qmi8658": (Qmi8658, 0x05),
 }

@@ -30,6 +30,7 @@ class I2C(Peripheral):
 
     def _connect(self, numbers: tuple[int, int], byte_us: float, mode: int) -> None:
         named = self.board.rig.named_pins
+        self._numbers = numbers
         self._wired = numbers == (named["sda"], named["scl"])
         self._byte_us, self._mode = byte_us, mode
         self._pads = [self.board.pads[number] for number in numbers]
@@ -40,7 +41,8 @@ class I2C(Peripheral):
     def scan(self) -> list[int]:
         self.board.processor.spend(112 * self._byte_us)
         rig = self.board.current_rig()
-        return [at for at in range(0x08, 0x78) if self._wired and not rig.imu.sda_clocks and rig.address(at, False)]
+        stuck = self._wired and rig.imu.sda_clocks
+        return [at for at in range(0x08, 0x78) if not stuck and rig.address(at, False, self._numbers)]
 
     def writeto(self, address: int, data: Any, stop: bool = True) -> int:
         data = bytes(data)
@@ -106,8 +108,8 @@ class I2C(Peripheral):
         if self.board.is_rp2 and (size + 1) * self._byte_us > self._timeout_us:  # it is for the whole transfer
             self._fail("ETIMEDOUT")
         self.board.processor.spend(self._byte_us)
-        connected = self._wired and all(pad.mode == self._mode for pad in self._pads)
-        if not (part := connected and self.board.current_rig().address(address, reading)):
+        connected = all(pad.mode == self._mode for pad in self._pads)
+        if not (part := connected and self.board.current_rig().address(address, reading, self._numbers)):
             self._fail("EIO" if self.board.is_rp2 else "ENODEV")
         return part
 

@@ -1,11 +1,12 @@
-"""What only an ESP32 has: its pulse counters, its RTC memory and the switch for ESP-IDF's log."""
+"""What only an ESP32 has: its pulse counters, its RMT, its RTC memory and the switch for ESP-IDF's log."""
 
+from collections import deque
 from types import SimpleNamespace
 from typing import Any
 
 from teeter_sim.parts.encoder import PHASES
 from teeter_sim.virtual.microcontroller import Microcontroller, Peripheral, bind
-from teeter_sim.virtual.pins import Pin, pin_number
+from teeter_sim.virtual.pins import HELD_LOW, Pin, hand_over, pin_number
 
 
 class PCNT(Peripheral):
@@ -53,7 +54,14 @@ class PCNT(Peripheral):
         self._count = 0
 
     def _step(
-        self, before: int, pin: Any, mode_pin: Any, rising: int, falling: int, mode_low: int = 0, mode_high: int = 0
+        self,
+        before: int,
+        pin: Any,
+        rising: int,
+        falling: int,
+        mode_pin: Any = None,
+        mode_low: int = 0,
+        mode_high: int = 0,
     ) -> int:
         level = self._level(pin, self._position)
         if level == self._level(pin, before):
@@ -89,6 +97,43 @@ class Encoder(Peripheral):
         return count
 
 
+class RMT(Peripheral):
+    """One channel, as in MicroPython 1.29's esp32_rmt.c, for a constant duration and a list of levels."""
+
+    def __init__(self, *, pin: Any, resolution_hz: int = 10_000_000):
+        self._pad, self._step_s = self.board.pads[pin_number(pin)], 1 / resolution_hz
+        self._edges: deque[tuple[float, bool]] = deque()
+        self._longest, self._ends = 0, 0.0
+        hand_over(self._pad)
+        self.board.rig.senders[self._pad.number] = self._play
+
+    def write_pulses(self, duration: int, levels: list[int]) -> None:
+        """It first waits for the last train, for as long as that takes."""
+        processor = self.board.processor
+        if not levels:
+            raise ValueError("No pulses")
+        if len(levels) > self._longest and processor.in_interrupt:
+            raise MemoryError("memory allocation failed, heap is locked")
+        self._longest = max(self._longest, len(levels))
+        if not self.wait_done():
+            processor.spend(self._ends * 1e6 - processor.now_us)
+        start, each_s = self.board.current_rig().time, (duration & 0x7FFF) * self._step_s
+        self._edges.extend((start + number * each_s, bool(level)) for number, level in enumerate([*levels, 0]))
+        self._ends = start + len(levels) * each_s
+
+    def wait_done(self) -> bool:
+        return self.board.time >= self._ends
+
+    def deinit(self) -> None:
+        self._edges.clear()
+
+    def _play(self, until: float) -> None:
+        while self._edges and self._edges[0][0] <= until:
+            time, high = self._edges.popleft()
+            if self.board.pads[self._pad.number].pwm is HELD_LOW:
+                self.board.rig.pulse(self._pad.number, high, time)
+
+
 class RTC(Peripheral):
     def memory(self, data: bytes | None = None) -> bytes | None:
         """These bytes outlive every reset that leaves the RTC running."""
@@ -110,7 +155,11 @@ def counter_interrupts(board: Microcontroller) -> bool:
 
 
 def esp32_modules(board: Microcontroller) -> dict[str, SimpleNamespace]:
+    def osdebug(uart: int | None, level: int = 5) -> None:
+        """None does not silence the log: it brings back the default, which shows errors."""
+        board.logs_errors = uart is None or level > 0
+
     return {
-        "esp32": SimpleNamespace(PCNT=bind(PCNT, board)),
-        "esp": SimpleNamespace(osdebug=lambda uart, *level: setattr(board, "logs_errors", uart is not None)),
+        "esp32": SimpleNamespace(PCNT=bind(PCNT, board), RMT=bind(RMT, board)),
+        "esp": SimpleNamespace(osdebug=osdebug, LOG_NONE=0),
     }

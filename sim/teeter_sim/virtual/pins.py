@@ -1,6 +1,7 @@
 """`machine.Pin`, `PWM` and `ADC`."""
 
 import re
+from types import SimpleNamespace
 from typing import Any
 
 from teeter_sim.rig import LOGIC_V
@@ -8,6 +9,13 @@ from teeter_sim.virtual.microcontroller import IN, OPEN_DRAIN, OUT, PULL_DOWN, P
 
 PICO_LED = 25
 FULL_DUTY = 65535
+HELD_LOW = SimpleNamespace(level=0.0, deinit=lambda: None)  # in place of a PWM, on a pin that sends pulses
+
+
+def hand_over(pad: Any) -> None:
+    """To the PIO or the RMT, whose edges go straight to the rig."""
+    pad.pwm = HELD_LOW
+    pad.update()
 
 
 def pin_number(pin: Any) -> int:
@@ -34,6 +42,12 @@ class Pin(Peripheral):
 
     def __hash__(self) -> int:
         return self.pad.number
+
+    def __repr__(self) -> str:
+        return f"Pin(GPIO{self.pad.number}{', mode=ALT, alt=PWM' if isinstance(self.pad.pwm, PWM) else ''})"
+
+    def irq(self, handler: Any = None, trigger: int = 0, hard: bool = False) -> None:
+        """Nothing in the simulator presses a button, so the handler is never called."""
 
     def init(self, mode: int | None = None, pull: int | None = None, *, value: Any = None) -> None:
         self.pad.pull = pull
@@ -98,6 +112,17 @@ class PWM(Peripheral):
         self._show(self._duty / FULL_DUTY)
         return None
 
+    def duty_ns(self, ns: int | None = None) -> int | None:
+        return self._scaled_duty(ns, 1e9 / self._frequency_hz)
+
+    def duty(self, steps: int | None = None) -> int | None:
+        if self.board.is_rp2:
+            raise AttributeError("'PWM' object has no attribute 'duty'")
+        return self._scaled_duty(steps, 1023)
+
+    def _scaled_duty(self, value: int | None, full: float) -> int | None:
+        return round(self._duty / FULL_DUTY * full) if value is None else self.duty_u16(round(value / full * FULL_DUTY))
+
     def deinit(self) -> None:
         """An ESP32's pin goes low. On rp2 it stays where the counter stopped: here high, whenever it could be."""
         could_be_high = self._duty or self.board.processor.now_us < self._high_until_us
@@ -132,6 +157,11 @@ class ADC(Peripheral):
     def read_u16(self) -> int:
         steps = round(self._volts() / self._full_scale_v() * 4095)
         return steps << 4 | steps >> 8
+
+    def read(self) -> int:
+        if self.board.is_rp2:
+            raise AttributeError("'ADC' object has no attribute 'read'")
+        return self.read_u16() >> 4
 
     def read_uv(self) -> int:
         if self.board.is_rp2:

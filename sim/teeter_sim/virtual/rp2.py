@@ -1,15 +1,15 @@
-"""The `rp2` module. The firmware's own PIO program runs on rp2040py's state machines, with the encoders as inputs."""
+"""The `rp2` module. The firmware's own PIO programs run on rp2040py's state machines."""
 
 from types import SimpleNamespace
 from typing import Any
 
 from rp2040py.peripherals.pio import RPPIO
 
-from teeter_sim.board.pio import STEPS_PER_EDGE, EdgePlayer, run_machines
+from teeter_sim.board.pio import STEPS_PER_EDGE, SYSTEM_HZ, EdgePlayer, PulsePlayer, run_machines
 from teeter_sim.virtual.assembler import Program, asm_pio, asm_pio_encode
 from teeter_sim.virtual.errors import ERRNO, os_error
 from teeter_sim.virtual.microcontroller import Microcontroller, Peripheral, bind
-from teeter_sim.virtual.pins import pin_number
+from teeter_sim.virtual.pins import HELD_LOW, hand_over, pin_number
 
 SLOTS = 32
 STEPS_PER_CALL = 16  # what a state machine gets done between two calls from Python, at the least
@@ -33,6 +33,8 @@ class Blocks:
         self.running: list[Any] = []
         self._board = board
         self._edges = EdgePlayer(board.rig, self._set_input)
+        machines = [machine for block in self.blocks for machine in block.machines]
+        self.pulses = PulsePlayer(board.rig, machines, lambda pin: board.pads[pin].pwm is HELD_LOW)
 
     def _set_input(self, pin: int, level: int) -> None:
         self.gpio[pin].input_value = bool(level)
@@ -85,6 +87,11 @@ class StateMachine(Peripheral):
         wrap = len(program.words) - 1 if program.wrap is None else program.wrap
         machine.exec_ctrl = pin_number(jmp_pin) << 24 | (offset + wrap) << 12 | (offset + program.wrap_target) << 7
         machine.pin_ctrl = pin_number(in_base) << 15
+        for name, base_at, count_at in (("set_base", 5, 26), ("out_base", 0, 20)):  # one pin each
+            if option(name) is not None:
+                machine.pin_ctrl |= pin_number(option(name)) << base_at | 1 << count_at
+                hand_over(self.board.pads[pin_number(option(name))])
+        machine.div_fp = round(256 * SYSTEM_HZ / freq) if freq > 0 else 256
         machine.shift_ctrl = (
             option("pull_thresh", 32) % 32 << 25
             | option("push_thresh", 32) % 32 << 20
@@ -98,8 +105,9 @@ class StateMachine(Peripheral):
         if value is not None:
             self.blocks.catch_up()
             self._machine.enabled = bool(value)
-            self.blocks.running = [machine for pio in self.blocks.blocks for machine in pio.machines if machine.enabled]
-            run_machines([self._machine], STEPS_PER_EDGE)
+            machines = [machine for pio in self.blocks.blocks for machine in pio.machines if machine.enabled]
+            self.blocks.running = [machine for machine in machines if not self.blocks.pulses.is_timed(machine)]
+            self._run(STEPS_PER_EDGE)
         return self._machine.enabled
 
     def exec(self, instruction: int | str) -> None:
@@ -109,8 +117,14 @@ class StateMachine(Peripheral):
         )
 
     def put(self, value: int) -> None:
-        self._run()
+        """Spins while the FIFO is full, as the real call does."""
+        while self.tx_fifo() == 4:
+            self.board.processor.spend(1)
         self._machine.write_fifo(value & 0xFFFFFFFF)
+
+    def tx_fifo(self) -> int:
+        self._run()
+        return self._machine.tx_fifo.item_count
 
     def rx_fifo(self) -> int:
         self._run()
@@ -133,9 +147,10 @@ class StateMachine(Peripheral):
             self._run()
         return self._machine.read_fifo()
 
-    def _run(self) -> None:
+    def _run(self, steps: int = STEPS_PER_CALL) -> None:
         self.blocks.catch_up()
-        run_machines([self._machine], STEPS_PER_CALL)
+        if self._machine in self.blocks.running:
+            run_machines([self._machine], steps)
 
 
 def rp2_module(board: Microcontroller) -> SimpleNamespace:

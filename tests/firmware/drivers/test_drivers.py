@@ -1,115 +1,15 @@
 """The drivers against the models of the parts: on every chip under `sim`, and as machine code on the emulated Pico."""
 
-import ast
 import math
-from contextlib import ExitStack
 
 import pytest
 
 from teeter.robot.board_file import board_names, load_board
-from teeter.robot_file import load_robot
-from teeter.simulated import simulated_board
 from teeter_firmware.control.memory import Memory
 from teeter_firmware.drivers.bridges import BRIDGES
 from teeter_firmware.records import fixed
 from teeter_firmware.units import ONE, Force
 from teeter_sim.parts.known_imus import IMUS
-from teeter_sim.rig import Rig
-from teeter_sim.world import World
-
-QUIET = load_robot("kit").physical()._replace(gyro_noise=0.0008, accel_noise=0.003)
-START = """
-from teeter_firmware.control.memory import new_memory
-from teeter_firmware.drivers.hardware import Hardware
-mem = new_memory()
-hardware = Hardware({config!r})
-def start_imu():
-    mem[{gyro_step:d}] = hardware.start_imu()
-"""
-# A hard interrupt at 200 Hz that reverses the motors each time, which is the most that `drive` can have to do.
-TICKS = """
-import gc, machine, time
-ticks = failures = longest = 0
-duty = 3000
-def tick(timer):
-    global ticks, failures, longest, duty
-    if ticks == 0:
-        return
-    ticks -= 1
-    duty = -duty
-    start = time.ticks_us()
-    answered = hardware.read(mem)
-    hardware.drive(duty, duty)
-    took = time.ticks_diff(time.ticks_us(), start)
-    longest = max(longest, took)
-    failures += not answered
-def run_ticks(count):
-    global ticks, failures, longest
-    ticks, failures, longest = count, 0, 0
-    timer = machine.Timer(-1, period=5, callback=tick, hard=True)
-    before = gc.mem_alloc()
-    time.sleep_ms(5 * count + 2)
-    allocated = gc.mem_alloc() - before
-    timer.deinit()
-    return failures, longest, allocated
-hardware.enable()
-"""
-
-
-class Desk:
-    """A robot with its wheels in the air, and a `Hardware` at its board's raw prompt."""
-
-    def __init__(self, board):
-        self.board, self.rig, self.world = board, board.rig, board.rig.world
-        self.world.lift()
-        board.console.timeout = 5
-        board.console.read_until(b">>> ")
-        board.console.write(b"\x01")
-        board.console.read_until(b"exit\r\n>")
-        self.run(START.format(config=board.config, gyro_step=Memory.settings.gyro_step))
-
-    def run(self, source):
-        self.board.console.write(source.encode() + b"\x04")
-        output, error, _ = self.board.console.read_until(b"\x04>").removeprefix(b"OK").split(b"\x04")
-        if error:
-            raise RuntimeError(error.decode())
-        return output.decode()
-
-    def value(self, expression):
-        return ast.literal_eval(self.run(f"print(repr({expression}))"))
-
-    def sample(self):
-        answered, mem = self.value("(hardware.read(mem), list(mem[:40]))")
-        assert answered
-        return Memory(mem)
-
-    def counts_of_turning(self, left, right):
-        before = self.sample()
-        for _ in range(10):
-            self.world.turn_wheel(0, left / 10)
-            self.world.turn_wheel(1, right / 10)
-            self.board.run(0.005)
-        after = self.sample()
-        return [
-            (after[slot] - before[slot] + 32768) % 65536 - 32768
-            for slot in (Memory.sample.counts[0], Memory.sample.counts[1])
-        ]
-
-
-@pytest.fixture
-def desk(request):
-    """desk(kind, board, wiring, **rig's options)"""
-    with ExitStack() as stack:
-
-        def make(kind="sim", name="pico-tb6612", wiring=None, **parts):
-            if kind == "emu":
-                request.getfixturevalue("pico_image")
-            config, rig = load_board(name, wiring).config(), Rig(World(QUIET), **parts)
-            options = {"scripts": True} if kind == "sim" else {"readable": True}
-            board = simulated_board(kind, config=config, rig=rig, files={"/main.py": b""}, **options)
-            return Desk(stack.enter_context(board))
-
-        yield make
 
 
 @pytest.mark.parametrize(
@@ -130,6 +30,15 @@ def test_each_imu_is_found_and_reads_true(desk, kind, imu, alternate):
     assert [step * mem.settings.gyro_step / 2**23 for step in mem.sample.gyro] == pytest.approx([0, 2, 0], abs=0.005)
 
 
+def test_the_icm42688s_gyro_does_not_stick_near_100_degrees_a_second(desk):
+    robot = desk(imu="icm42688")
+    robot.run("start_imu()")
+    robot.sample()
+    robot.world.lift(0.2)  # the hand slows from 115 degrees a second
+    robot.board.run(0.015)
+    assert math.degrees(robot.sample().sample.gyro[1] * 4468 / 2**23) == pytest.approx(100, abs=10)
+
+
 @pytest.mark.parametrize(("imu", "register", "bank"), [("icm42688", 0x76, 1), ("icm20948", 0x7F, 0x20)])
 def test_an_imu_that_was_left_in_another_bank_is_found(desk, imu, register, bank):
     robot = desk(imu=imu)
@@ -142,7 +51,7 @@ def test_an_imu_that_was_left_in_another_bank_is_found(desk, imu, register, bank
 @pytest.mark.parametrize(
     ("kind", "name", "driver"),
     [("sim", name, driver) for name in ("pico-tb6612", "esp32-tb6612") for driver in BRIDGES]
-    + [("sim", name, "tb6612") for name in board_names()]
+    + [("sim", name, "tb6612") for name in board_names() if name.endswith("tb6612")]
     + [("emu", "pico-tb6612", driver) for driver in ("tb6612", "drv8833", "bts7960")],
 )
 def test_each_driver_drives_and_brakes_only_while_enabled(desk, kind, name, driver):
@@ -185,6 +94,29 @@ def test_a_flat_battery_is_not_taken_for_an_unsensed_one(desk, kind, name):
     robot.rig.battery_v = 0.0
     robot.board.run(0.002)
     assert robot.sample()[Memory.sample.battery] == 1
+
+
+@pytest.mark.parametrize(("kind", "name"), [("sim", "pico-tb6612"), ("sim", "esp32-tb6612"), ("emu", "pico-tb6612")])
+def test_one_phase_counts_both_of_its_edges_upwards_whichever_way_it_turns(desk, kind, name):
+    robot = desk(kind, name, {"encoders": "one-phase"})
+    robot.run("start_imu()")
+    assert robot.counts_of_turning(-0.5, 0.25) == pytest.approx([330, 165], abs=1)
+    assert robot.counts_of_turning(0.5, -0.25) == pytest.approx([330, 165], abs=1)
+
+
+def test_with_no_encoders_nothing_counts_and_no_driver_of_another_board_is_loaded(desk):
+    robot = desk("emu", wiring={"encoders": "none", "driver": "l298n"})
+    robot.run("import sys; start_imu()")
+    assert robot.counts_of_turning(-0.5, 0.25) == [0, 0]
+    loaded = {name.split(".")[-1] for name in robot.value("list(sys.modules)") if ".drivers." in name}
+    assert loaded == {"hardware", "chip_rp2", "motor", "bridges", "imus", "imu_setup", "imu_check"}
+
+
+def test_an_led_that_is_lit_when_low_starts_dark(desk):
+    robot = desk(wiring={"led_lit_when_low": True})
+    assert (robot.rig.led, robot.rig.pins[25]) == (False, 1)
+    robot.run("hardware.led(1)")
+    assert (robot.rig.led, robot.rig.pins[25]) == (True, 0)
 
 
 def test_battery_led_and_enable_are_optional(desk):
@@ -230,7 +162,7 @@ def test_a_stuck_bus_does_not_hold_up_an_esp32(desk):
 
 def test_the_hard_interrupt_is_quick_and_allocates_nothing_even_when_reads_fail(desk):
     robot = desk("emu")
-    robot.run("start_imu()" + TICKS)
+    robot.start_ticks()
     failures, longest_us, allocated = robot.value("run_ticks(10)")
     print(f"read and drive: {longest_us} us")
     assert (failures, allocated) == (0, 0)
@@ -255,9 +187,8 @@ import sys, uctypes
 from array import array
 class Missing:
     PCNT = None
-    osdebug = id
-sys.modules["esp"] = sys.modules["esp32"] = Missing
-from teeter_firmware.drivers.chip_esp32 import count
+sys.modules["esp32"] = Missing
+from teeter_firmware.drivers.encoders_esp32 import count
 words, seen = array("H", [0, 0]), []
 for shown in (8000, 16000, 16, -20):
     count(uctypes.addressof(mem), [lambda: shown, lambda: -shown], words)

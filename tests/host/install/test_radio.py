@@ -15,7 +15,7 @@ from teeter.install import flashing
 from teeter.install.first_start import watch_start
 from teeter.install.radio import SECRETS, Secrets, secrets_for
 from teeter.link import keys
-from teeter.robot.board_file import board_for, board_names
+from teeter.robot.board_file import board_for
 from teeter.robot.editing import create_robot_file
 from teeter.simulated import ready_files, simulated_board
 from teeter_sim.board.relay import Relay
@@ -126,13 +126,6 @@ def test_secrets_come_back_from_their_file_and_junk_gives_none(password, network
 def test_what_cannot_work_is_refused(robot_file, board, more, advice):
     with pytest.raises(TeeterError, match=advice):
         board_for(robot_file(board, more))
-
-
-@pytest.mark.parametrize("board", board_names())
-def test_every_example_in_a_new_robot_file_suits_its_board(robot_file, board):
-    path = robot_file(board, "")
-    path.write_text(re.sub(r"(?m)^# (\[wiring|driver|pins|battery_divider|link)", r"\1", path.read_text()))
-    assert board_for(path).link
 
 
 def test_the_advice_for_a_pico_ws_led_works_as_written(robot_file):

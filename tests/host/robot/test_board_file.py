@@ -10,7 +10,8 @@ from support import ROOT
 from teeter.errors import TeeterError
 from teeter.robot.board_file import board_for, board_names, load_board
 from teeter.robot.chips import CHIPS
-from teeter.robot_file import BOARDS, robot_path
+from teeter.robot.editing import create_robot_file
+from teeter.robot_file import BOARDS, load_robot, robot_path
 from teeter.toml_file import parse_toml
 from teeter_firmware.drivers.bridges import BRIDGES
 from teeter_firmware.drivers.imus import IMUS
@@ -142,6 +143,14 @@ def test_a_board_file_is_found_beside_the_robot_file_as_windows_saves_it(tmp_pat
         board_for(robot_with(tmp_path, "mine.toml"))
     with pytest.raises(TeeterError, match=f"there is no board .*{PICO}"):
         board_for(robot_with(tmp_path, "picco"))
+
+
+@pytest.mark.parametrize("board", [name for name in board_names() if name.endswith("tb6612")])
+def test_every_example_in_a_new_robot_file_suits_its_board(tmp_path, board):
+    create_robot_file(path := tmp_path / "robot.toml", board)
+    examples = r"(?m)^# (\[wiring|\[body|\w+ = (?!\"NAME|true))"
+    path.write_text(re.sub(examples, r"\1", path.read_text()))
+    assert board_for(path).link and not load_robot(path).lacks
 
 
 def table_under(heading):

@@ -1,23 +1,22 @@
-"""Proves, before a table runs, that no index in it leaves its buffer and no arithmetic on it leaves 32 bits."""
+"""Checks a table before it runs: every index stays in its buffer, and every word is in the range that it declares.
+
+The tick's arithmetic is written to fit 32 bits over those ranges. A word that declares none stops the build, unless it
+is listed below as one that `_Checker` checks against other words.
+"""
 
 import struct
 from binascii import crc32
+from typing import Any
 
 from ..agent.memory import MAX_TRACES
 from ..agent.plan import (
-    ACTUATORS,
-    BICYCLE,
     FILE_MAGIC,
     FILE_VERSION,
     MAX_ACTIONS,
     MAX_FEATURES,
     MAX_GRIDS,
-    NORM,
-    Q_LEARNING,
     ROBOT,
-    SARSA,
     STATES,
-    SUM,
     Axis,
     Feature,
     Grid,
@@ -26,16 +25,37 @@ from ..agent.plan import (
     Term,
 )
 from ..control.robot_plan import RobotPlan
-from ..records import declared, size
-from ..units import LIMIT, ONE
+from ..dialect import const
+from ..records import Array, Q, declared, shape_of, size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
-MAX_PLAN_BYTES = 16384
-MAX_SUBGOALS = 16
-MAX_TERMS = 16  # in one feature or reward, and axes in one grid: it bounds the time of a tick
+MAX_PLAN_BYTES = const(16384)
+MAX_SUBGOALS = const(16)
+MAX_TERMS = const(16)  # in one feature or reward, and axes in one grid: it bounds the time of a tick
+
+
+def ranges(record: Any, others: str, base: Any = None) -> tuple:
+    """The name, address, lowest and highest value of each word, but for those in `others` and those of `base`."""
+    found = []
+    for name, at in record.fields.items():
+        if name not in others.split() and not (base and name in base.fields):
+            number = declared(at)
+            if shape_of(at).kind not in (int, Array) or number.low == Q().low or number.high == Q().high:
+                raise ValueError("%s.%s needs a lowest and a highest value" % (record.__name__, name))
+            found += [(name, at + word, number.low, number.high) for word in range(size(at))]
+    return tuple(found)
+
+
+_PLAN = const(ranges(Plan, "magic version size first_cell end_cell features subgoals trace_limit for_task"))
+_ROBOT = const(ranges(RobotPlan, "count_travel count_yaw unrest trained_weights first_correction", Plan))
+_FEATURE = const(ranges(Feature, "terms"))
+_TERM = const(ranges(Term, "value"))
+_SUBGOAL = const(ranges(Subgoal, "applies ends mirror actions grids weights"))
+_GRID = const(ranges(Grid, "cells axes"))
+_AXIS = const(ranges(Axis, "value edges"))
 
 
 def check(file: "BinaryIO") -> None:
@@ -64,9 +84,12 @@ class _Checker:
         self.end_cell = self.word("cells", Plan.end_cell, self.first_cell, (file_bytes - 4) // 2)
         self.words = self.first_cell // 2
 
-    def word(self, name: str, at: int, low: int, high: int) -> int:
+    def read(self, at: int) -> int:
         self.file.seek(4 * at)
-        value: int = struct.unpack("<i", self.file.read(4))[0]
+        return int(struct.unpack("<i", self.file.read(4))[0])
+
+    def word(self, name: str, at: int, low: int, high: int) -> int:
+        value = self.read(at)
         if not low <= value <= high:
             raise ValueError("its %s: %d is outside %d to %d" % (name, value, low, high))
         return value
@@ -85,80 +108,54 @@ class _Checker:
             raise ValueError("its %s end in the middle of one" % name)
         return range(start, end, words)
 
+    def record(self, at: int, words: tuple) -> None:
+        for name, offset, low, high in words:
+            self.word(name, at + offset, low, high)
+
     def check(self) -> None:
-        self.word("period", Plan.period_us, 1000, 10000)
-        self.word("ticks to a decision", Plan.decide_every, 1, 20)
-        for at in (Plan.alpha, Plan.shared_alpha, Plan.gamma, Plan.lambda_, Plan.epsilon, Plan.shrink):
-            self.word("alpha, gamma, lambda, epsilon or shrink", at, 0, 32768)
-        self.word("algorithm", Plan.algorithm, SARSA, Q_LEARNING)
-        self.word("kind of trace", Plan.accumulating, 0, 1)
-        self.word("blend", Plan.blend, 0, 1)
-        self.word("reach", Plan.reach, 0, MAX_ACTIONS)
-        self.word("trace cut", Plan.trace_cut, 1, 4096)
-        if self.word("task", Plan.task, ROBOT, BICYCLE) == ROBOT:
-            self.geometry()
+        self.record(0, _PLAN)
+        if self.read(Plan.task) == ROBOT:
+            self.record(0, _ROBOT)
+            for at in (RobotPlan.count_travel, RobotPlan.count_yaw):
+                self.word("size of a count", at, 1, (1 << 28) // self.read(RobotPlan.count_limit))
+            self.word("measure of unrest", RobotPlan.unrest, 0, STATES + MAX_FEATURES - 1)
+            if self.word("corrections", RobotPlan.first_correction, 0, self.end_cell - 1):
+                self.word("corrections", RobotPlan.first_correction, self.first_cell, self.end_cell)
         values = STATES
         for feature in self.counted("features", Plan.features.start, size(Feature), 0, MAX_FEATURES):
-            self.word("kind of feature", feature + Feature.kind, SUM, NORM)
-            self.word("feature's scale", feature + Feature.shift, 1, 24)
+            self.record(feature, _FEATURE)
             if self.terms(feature + Feature.terms.start, values) > 65000:
                 raise ValueError("a feature's weights are too large")
             values += 1
         for subgoal in self.bounded("subgoals", Plan.subgoals.start, size(Subgoal), MAX_SUBGOALS):
             self.subgoal(subgoal, values)
 
-    def geometry(self) -> None:
-        self.word("period", RobotPlan.step, 262, 2622)
-        counts = self.word("counts in a tick", RobotPlan.count_limit, 1, LIMIT)
-        for at in (RobotPlan.count_travel, RobotPlan.count_yaw):
-            self.word("size of a count", at, 1, (1 << 28) // counts)
-        for at in (
-            RobotPlan.lever,
-            RobotPlan.pull,
-            RobotPlan.position_gain,
-            RobotPlan.speed_gain,
-            RobotPlan.trim_gain,
-            RobotPlan.free_speed,
-        ):
-            self.word("estimator's gain", at, 0, LIMIT)
-        for at in (RobotPlan.slip_limit, RobotPlan.leash):
-            self.word("estimator's limit", at, 0, (1 << 25) - 1024)
-        self.word("battery voltage", RobotPlan.nominal_battery, 1000, 50000)
-        self.word("top speed", RobotPlan.cruise, 0, ONE)
-        self.word("calming", RobotPlan.calming, 0, declared(RobotPlan.calming).high)
-        self.word("notch", RobotPlan.notch, 0, declared(RobotPlan.notch).high)
-        self.word("mark of roughness", RobotPlan.rough, 0, 1)
-        self.word("measure of unrest", RobotPlan.unrest, 0, STATES + MAX_FEATURES - 1)
-        self.word("level of unrest", RobotPlan.settled, 0, declared(RobotPlan.settled).high)
-        if self.word("corrections", RobotPlan.first_correction, 0, self.end_cell - 1):
-            self.word("corrections", RobotPlan.first_correction, self.first_cell, self.end_cell)
-
     def terms(self, at: int, values: int) -> int:
         """Check a list of terms, and return the total size of its weights."""
         total = 0
         for term in self.bounded("terms", at, size(Term), MAX_TERMS):
+            self.record(term, _TERM)
             self.word("term", term + Term.value, 0, values - 1)
-            total += abs(self.word("weight", term + Term.weight, -LIMIT, LIMIT))
+            total += abs(self.read(term + Term.weight))
         return total
 
     def subgoal(self, at: int, values: int) -> None:
-        self.word("channel", at + Subgoal.actuator, 0, ACTUATORS - 1)
+        """Thresholds may be any number, since they are only compared."""
+        self.record(at, _SUBGOAL)
         self.word("condition", at + Subgoal.applies.value, 0, values - 1)
         self.word("condition", at + Subgoal.ends.value, 0, values - 1)
         self.word("mirror", at + Subgoal.mirror, -1, values - 1)
-        self.word("reward", at + Subgoal.done_reward, -32 * ONE, 32 * ONE)
-        self.word("reward", at + Subgoal.fail_reward, -32 * ONE, 32 * ONE)
         self.terms(at + Subgoal.weights.start, values)
         actions = self.counted("actions", at + Subgoal.actions.start, 1, 1, MAX_ACTIONS)
         for action in actions:
-            self.word("action", action, -ONE, ONE)
+            self.word("action", action, declared(Subgoal.actions).low, declared(Subgoal.actions).high)
         grids = self.counted("grids", at + Subgoal.grids.start, size(Grid), 1, MAX_GRIDS)
         self.word("length of a trace list", Plan.trace_limit, 1, MAX_TRACES // len(grids))
         for grid in grids:
-            self.word("grid's rate", grid + Grid.rate, 0, 32768)
+            self.record(grid, _GRID)
             cells = len(actions) + 1
             for axis in self.bounded("axes", grid + Grid.axes.start, size(Axis), MAX_TERMS):
+                self.record(axis, _AXIS)
                 self.word("axis", axis + Axis.value, 0, values - 1)
-                self.word("axis's parity", axis + Axis.parity, -1, 1)
                 cells *= len(self.counted("thresholds", axis + Axis.edges.start, 1, 0, 255)) + 1
             self.word("grid's cells", grid + Grid.cells, self.first_cell, self.end_cell - cells)

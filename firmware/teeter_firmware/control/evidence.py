@@ -1,34 +1,38 @@
-"""Adds up how well the robot stands, drives and steers. `judge` reads the totals, outside the tick."""
+"""Adds up, in the tick, how well the robot stands and follows commands. `judge` reads the totals."""
 
-from ..arithmetic import clamp, magnitude
+from ..arithmetic import clamp, magnitude, rounded
 from ..dialect import const
-from ..records import fixed
-from ..units import Angle
+from ..records import address, fixed
+from ..units import Angle, FineLength, Speed
+from .history import SQUARE_BITS, WRAP, Evidence
 from .memory import Memory
 
-WRAP = const(0x3FFFFFFF)  # the totals wrap here, so that reading one allocates nothing
-SQUARE_BITS = const(4)  # dropped from each square
-_WIDEST = const(fixed(Angle, 0.125))  # a larger sway counts as this much
-_UPRIGHT = const(fixed(Angle, 0.25))
+_WIDEST = const(fixed(Angle, 0.125))  # a larger error counts as this much
+_UPRIGHT = const(fixed(Angle, 0.25))  # past this, a disturbance is the fall itself
+_JOLT = const(fixed(FineLength, 0.0008))  # of slip: wheel travel that the tilt does not explain
+_LEAST_COMMAND = const(fixed(Speed, 0.1))  # added to every command, so that a very slow one is not missed by noise
 
 
 def note_fall(mem: Memory) -> None:
-    mem.evidence.falls = mem.evidence.falls + 1 & WRAP
+    mem.evidence.falls = 0
 
 
 def watch(mem: Memory) -> None:
     """Call on every armed tick."""
-    totals = mem.evidence
-    tilt = clamp(mem.state.tilt, _WIDEST)
-    stray = clamp(mem.state.position >> 2, _WIDEST)
+    totals = Evidence(mem, address(mem.evidence))
+    state = mem.state
+    tilt = clamp(state.tilt, _WIDEST)
+    stray = clamp(magnitude(state.position >> 2) + magnitude(state.heading >> 3), _WIDEST)
     totals.ticks = totals.ticks + 1 & WRAP
-    totals.tilt = totals.tilt + (tilt * tilt >> SQUARE_BITS) & WRAP
+    totals.tilt = totals.tilt + rounded(tilt * tilt, SQUARE_BITS) & WRAP
     totals.stray = totals.stray + (stray * stray >> SQUARE_BITS) & WRAP
     totals.paused = totals.paused + mem.paused & WRAP
-    if mem.estimate.disturbed and magnitude(mem.state.tilt) < _UPRIGHT:
+    if mem.estimate.disturbed and magnitude(state.tilt) < _UPRIGHT:
         totals.pushed = totals.pushed + 1 & WRAP
-    if mem.state.speed_goal | mem.state.turn_goal:
-        totals.speed_goal = totals.speed_goal + mem.state.speed_goal & WRAP
-        totals.speed_error = totals.speed_error + mem.state.speed & WRAP
-        totals.turn_goal = totals.turn_goal + mem.state.turn_goal & WRAP
-        totals.turn_error = totals.turn_error + mem.state.yaw_rate & WRAP
+    slip = clamp(magnitude(mem.estimate.slip), 64 * _JOLT)
+    totals.usual_slip += slip - (totals.usual_slip >> 8)
+    if slip > 3 * (totals.usual_slip >> 8) + _JOLT:
+        totals.jolted = totals.jolted + 1 & WRAP
+    if state.speed_goal | state.turn_goal:
+        totals.asked = totals.asked + magnitude(state.speed_goal) + magnitude(state.turn_goal) + _LEAST_COMMAND & WRAP
+        totals.missed = totals.missed + magnitude(state.speed) + magnitude(state.yaw_rate) & WRAP

@@ -1,8 +1,7 @@
-"""Tables and settings in flash. Every change is one rename, which littlefs makes whole or not at all.
+"""The files on flash. Each change is one rename, which littlefs makes whole or not at all.
 
-Each upload or rollback begins a generation N with the file N-start.table. Learning is saved beside it as
-N-learned.table, and becomes N-good.table once it has been proved. So a new table overwrites nothing: what earlier
-generations learned stays where it is, until the copies outgrow their room and the oldest go.
+Each new table begins a generation N, as N-start.table. What it learns is saved as N-learned.table, which is renamed
+N-good.table once it has been proved. The files of earlier generations stay as copies, until they outgrow their room.
 """
 
 import json
@@ -14,11 +13,9 @@ from ..dialect import const
 
 FOLDER = "/teeter"
 DRAFT = "/teeter/draft"
-SETTINGS = "/teeter/settings.json"
 HISTORY = "/teeter/history"
 IDENTITY = "/teeter/robot.json"
-SETTINGS_VERSION = const(1)
-COPIES_BYTES = const(256 * 1024)
+COPIES_BLOCKS = const(64)  # of 4 KB
 
 NEWEST_FIRST = ("learned", "good", "start")
 
@@ -44,8 +41,8 @@ def generation() -> int:
 
 def current() -> list[str]:
     """The present generation's tables, in the order in which to try them."""
-    present = generation()
-    return [_path(*file) for file in _files() if file[0] == present]
+    files = _files()
+    return [_path(*file) for file in files if file[0] == files[0][0]]
 
 
 def fallbacks() -> list[str]:
@@ -53,10 +50,22 @@ def fallbacks() -> list[str]:
     return [path for path in current() if not path.endswith("learned.table")]
 
 
+def _copies() -> list[tuple[int, str]]:
+    files = _files()
+    return [file for file in files if file[0] < files[0][0]]
+
+
 def previous() -> str | None:
-    """The newest copy of what was learned before an upload or a rollback."""
-    present = generation()
-    return next((_path(*file) for file in _files() if file[0] < present and file[1] != "start"), None)
+    """The newest copy that holds learning, or that was put aside for an empty table."""
+    return next((_path(*file) for file in _copies() if file[1] != "start"), None)
+
+
+def restore(path: str) -> None:
+    """Make a copy's whole generation the present one. Its newest file moves first, in case the power goes."""
+    present = generation() + 1
+    for number, stage in _copies():
+        if path.startswith("%s/%d-" % (FOLDER, number)):
+            os.rename(_path(number, stage), _path(present, stage))
 
 
 def identity() -> str | None:
@@ -64,7 +73,8 @@ def identity() -> str | None:
 
 
 def begin_generation(path: str) -> str:
-    start = _path(generation() + 1, "start")
+    """With this file as its only table. A good table stays marked as good. Returns its new path."""
+    start = _path(generation() + 1, "good" if path.endswith("good.table") else "start")
     os.rename(path, start)
     try:
         _prune()
@@ -73,15 +83,19 @@ def begin_generation(path: str) -> str:
     return start
 
 
-def replace(path: str, data: Any) -> None:
-    """If the flash is full, the draft goes again and the old file stays."""
+def draft(data: Any) -> str:
+    """If the flash is full, nothing is left behind."""
     try:
         with open(DRAFT, "wb") as file:
             file.write(data)
     except OSError:
         os.remove(DRAFT)
         raise
-    os.rename(DRAFT, path)
+    return DRAFT
+
+
+def replace(path: str, data: Any) -> None:
+    os.rename(draft(data), path)
 
 
 def keep_learned(number: int, table: memoryview) -> str:
@@ -90,15 +104,15 @@ def keep_learned(number: int, table: memoryview) -> str:
 
 
 def promote(path: str) -> str:
-    """Make a learned table the good one. Returns where it now is."""
-    good = path.replace("-learned.", "-good.")
+    """Make a table the good one of its generation. Returns its new path."""
+    good = path.split("-")[0] + "-good.table"
     if good != path:
         os.rename(path, good)
     return good
 
 
 def forget_history() -> None:
-    """If the tables were removed by hand, the generations count from 1 again, and it would seem to belong."""
+    """If the tables were removed by hand the generations count from 1 again, and an old history could match."""
     if "history" in os.listdir(FOLDER):
         os.remove(HISTORY)
 
@@ -114,32 +128,15 @@ def read_history() -> bytes:
 
 
 def _prune() -> None:
-    """Of each earlier generation keep what it learned last: always for the latest, and for others while they fit."""
-    kept = generation()
-    used = 0
-    for number, stage in _files()[1:]:
-        path = _path(number, stage)
-        size = os.stat(path)[6]
-        if number == kept or stage == "start" or (used and used + size > COPIES_BYTES):
-            os.remove(path)
-        else:
-            kept = number
-            used += size
+    """The newest learned copy and the newest good one always stay. The others stay while they fit, newest first."""
+    copies, used = _copies(), 0
+    needed = [next((file for file in copies if file[1] == stage), None) for stage in ("learned", "good")]
+    for file in sorted(copies, key=lambda file: (file not in needed, -file[0])):
+        used += os.stat(_path(*file))[6] + 4095 >> 12
+        if used > COPIES_BLOCKS and file not in needed:
+            os.remove(_path(*file))
 
 
 def read_json(path: str) -> Any:
     with open(path) as file:
         return json.load(file)
-
-
-def read_settings() -> dict:
-    """Values by name. A file that is missing, damaged or of another version holds none."""
-    try:
-        settings = read_json(SETTINGS)
-        return dict(settings["values"]) if settings["version"] == SETTINGS_VERSION else {}
-    except (OSError, ValueError, KeyError, TypeError):
-        return {}
-
-
-def write_settings(values: dict) -> None:
-    replace(SETTINGS, json.dumps({"version": SETTINGS_VERSION, "values": values}).encode())

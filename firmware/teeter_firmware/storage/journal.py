@@ -5,14 +5,14 @@ But a page that is already blank takes about 0.4 ms to write, and fits between t
 pages aside while the motors are off, and this writes to them directly.
 
 A checkpoint is one record for each piece of the table that has changed, and then one that holds the table's history.
-Only whole checkpoints count, so the power may go at any moment. They grow rarer as the run goes on and the pages run
-out, which costs little, since most is learned early.
+Only whole checkpoints count, so the power may go at any moment. The gap between them grows with the time that it has
+run, and as the pages run out. That loses little, since most is learned early.
 """
 
 from array import array
 from typing import Any
 
-from ..control.judge import History
+from ..control.history import WRAP, History
 from ..dialect import const, micropython, ptr16
 from ..records import size
 
@@ -25,11 +25,12 @@ BLOCK_RECORDS = const(15)  # a block's first page is the filesystem's
 
 # A record fills a page, in 16-bit words: the data, the number of the piece, and a checksum in two words.
 PIECE_WORDS = const(125)
-END = const(0xFFFE)  # the number of the record that ends a checkpoint
+END = const(65569)  # the record that ends a checkpoint has this number, less the words of history in it
 
 LEAST_GAP_MS = const(8000)  # between two checkpoints
+_PAGE_GAP_US = const(20_000)  # ESP-IDF sleeps for up to 10 ms in a run of writes that are under 10 ms apart
 _LONGEST_MS = const(1 << 27)  # a day and a half; a larger count would soon need memory
-_PIECES_AT_ONCE = const(8)  # that are looked at in one round of the main loop
+_PIECES_AT_ONCE = const(8)  # compared in one round of the main loop
 
 
 @micropython.viper
@@ -55,21 +56,24 @@ class Journal:
         self._record = bytearray(PAGE_BYTES)
         self._checksums = array("i", [self._fill(piece) for piece in range((self._words - 1) // PIECE_WORDS + 1)])
         self._run_ms, self._due_ms = 0, LEAST_GAP_MS
-        self._piece = 0  # the next to be looked at
-        self._used_before = 0  # this checkpoint
+        self._piece = 0  # the next to be compared
+        self._used_before = 0  # records before this checkpoint
+        self._written_at = 0  # the tick count at the last write
 
     def hurry(self) -> None:
+        """Begin a checkpoint now."""
         self._due_ms = 0
 
     def poll(self, timer: "TickTimer", history: History, elapsed_ms: int) -> None:
         """Call while it balances. It writes at most one page, and allocates nothing."""
         self._run_ms = min(self._run_ms + elapsed_ms, _LONGEST_MS)
         room = BLOCK_RECORDS * len(self._blocks) - self.used
-        if self._run_ms < self._due_ms or not room:
+        too_soon = timer.shared.ticks - self._written_at & WRAP < _PAGE_GAP_US // timer.shared.period_us
+        if self._run_ms < self._due_ms or too_soon or not room:
             return
         for _ in range(_PIECES_AT_ONCE):
             if self._piece == len(self._checksums):
-                fill(self._record, history.words, 0, 2 * size(History), END, self._seed)
+                fill(self._record, history.words, 0, 2 * size(History), END - size(History), self._seed)
                 if self._write(timer):
                     checkpoints_left = 1 + room // (self.used - self._used_before)
                     self._due_ms = self._run_ms + max(LEAST_GAP_MS, 3 * self._run_ms // (checkpoints_left + 2))
@@ -94,5 +98,6 @@ class Journal:
             return False
         block, page = self._blocks[self.used // BLOCK_RECORDS], 1 + self.used % BLOCK_RECORDS
         self.used += 1
+        self._written_at = timer.shared.ticks
         self._device.writeblocks(block, self._record, page * PAGE_BYTES)
         return True

@@ -1,7 +1,7 @@
 """The file that holds the journal's pages: makes it blank, finds its blocks in the flash, and reads it back.
 
 littlefs never moves the blocks of a file that is not written to, and keeps no checksum of their data. So the blank
-pages of a file can be written behind its back. To find them, the first page of each block carries a random tag.
+pages of a file can be written directly. To find them, the first page of each block carries a random tag.
 
 The journal uses the file's last block first. Making it blank again then takes only the blocks that were used, since
 littlefs rewrites a file from the place that changes to its end.
@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ..control.judge import History
+from ..control.history import History
 from ..dialect import const
 from ..records import size
 from .journal import BLOCK_RECORDS, END, PAGE_BYTES, PIECE_WORDS, Journal, fill
@@ -81,13 +81,13 @@ def recover(table: bytearray, table_bytes: int, history: History, seed: int) -> 
         if not count or copy[2 * PIECE_WORDS :] != record[2 * PIECE_WORDS :]:
             break
         sound += 1
-        whole = sound if piece == END else whole
+        whole = sound if piece >= END - size(History) else whole
     if not whole:
         return False
     for _, record in zip(range(whole), _records()):
         piece, count = _contents(record, table_bytes)
-        if piece == END:
-            for word in range(size(History)):
+        if piece >= END - size(History):
+            for word in range(count // 2):
                 history[word] = struct.unpack_from("<i", record, 4 * word)[0]
         else:
             start = 2 * PIECE_WORDS * piece
@@ -98,9 +98,9 @@ def recover(table: bytearray, table_bytes: int, history: History, seed: int) -> 
 def _contents(record: bytes, table_bytes: int) -> tuple[int, int]:
     """The number of a record's piece, and how many words it holds."""
     piece = struct.unpack_from("<H", record, 2 * PIECE_WORDS)[0]
-    return piece, 2 * size(History) if piece == END else max(
-        0, min(PIECE_WORDS, table_bytes // 2 - piece * PIECE_WORDS)
-    )
+    if piece >= END - size(History):
+        return piece, 2 * (END - piece)
+    return piece, max(0, min(PIECE_WORDS, table_bytes // 2 - piece * PIECE_WORDS))
 
 
 def create() -> None:

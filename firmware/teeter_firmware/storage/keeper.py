@@ -1,25 +1,39 @@
-"""Decides when the table is saved: to the journal while the robot balances, and to its file after each run."""
+"""Holds the table in RAM, and decides when to save it: to the journal while it balances, and whole after each run."""
 
+from binascii import crc32
 from time import ticks_diff, ticks_ms  # type: ignore[attr-defined]
+from typing import Any
 
 from ..control.faults import STOPPED
+from ..control.judge import Judge
 from ..control.memory import Memory
 from ..dialect import const
 from ..runtime.arming import Arming
 from ..runtime.states import IDLE
-from .live_table import LiveTable
 from .on_demand import release
 from .parameters import Parameters
 
-SETTLE_MS = const(500)  # after a fault, so that the fall itself is still sampled
+SETTLE_MS = const(500)  # from a fault until the save, so that the fall itself is still sampled
 MOST_SAVES = const(10)  # in quick succession; then one for each minute that passes, to spare the flash
 SAVE_EVERY_MS = const(60_000)
 REVIEW_MS = const(50)
 
 
-class Keeper(LiveTable):
+class Keeper:
     def __init__(self, table: bytearray, arming: Arming, parameters: Parameters) -> None:
-        super().__init__(table, arming, parameters)
+        self.table = table
+        self.arming = arming
+        self.timer = arming.timer
+        self.parameters = parameters
+        self.judge: Judge = Judge(self.timer.mem)
+        self.journal: Any = None
+        self.size = 0  # bytes of the buffer that the table fills
+        self.path = ""  # of the file that it was last read from or written to
+        self.stored_checksum = self.stored_history = b""  # as they are on flash
+        self.writes = 0  # recent saves that changed something there
+        self.rollbacks = 0
+        self.unsaved = False  # it has run since it was last saved
+        self.flash_failed = False
         self._earned_ms = self._ran_ms = self._polled_ms = self._reviewed_ms = ticks_ms()
 
     def load(self) -> None:
@@ -31,25 +45,62 @@ class Keeper(LiveTable):
         self.timer.start()
 
     def save(self, parameters_too: bool = False) -> None:
-        """Write what has changed. The tick waits, since the flash would stall it anyway."""
+        self._while_paused(False, parameters_too)
+
+    def start_over(self, undo: int) -> Any:
+        """Put the table aside for one with empty cells, or bring back the one put aside. False if there is none."""
+        return self._while_paused(True, undo)
+
+    def _while_paused(self, starting_over: bool, option: Any) -> Any:
+        """The tick is paused, since writing to flash would stall it anyway."""
         if self.timer.mem.run.decided:  # the run's last decision is learned from in the next tick
             self.timer.await_tick()
         self.timer.pause()
         try:
             self.flash_failed = True
-            from .saving import save
+            from .saving import save, start_over
 
-            save(self, parameters_too)
+            return (start_over if starting_over else save)(self, option)
         finally:
             release()
             self.resume()
 
+    def unload(self) -> None:
+        from .saving import unload
+
+        unload(self)
+
+    def adopt(self, size: int, sensing: bool = True) -> None:
+        from .saving import adopt
+
+        adopt(self, size, sensing)
+
+    def resume(self) -> None:
+        """Start the tick again. The robot may have been moved meanwhile, so its tilt is taken afresh."""
+        self.arming.note_job()
+        self.timer.post(Memory.estimate.started, 0)
+        self.timer.commit()
+        self.timer.start()
+
     def close(self) -> None:
-        """The program is ending, and the tick has stopped."""
+        """The firmware is ending, and the tick has stopped."""
         if self.unsaved:
             from .saving import store
 
             store(self)
+
+    def seal(self) -> bytes:
+        """Bring the table's checksum up to date, and return it."""
+        checksum = crc32(memoryview(self.table)[: self.size - 4]).to_bytes(4, "little")
+        memoryview(self.table)[self.size - 4 : self.size] = checksum
+        return checksum
+
+    def review(self) -> None:
+        """Let the judge see what has happened since it last looked."""
+        if self.parameters.table_edited:
+            self.parameters.table_edited = False
+            self.judge.doubt()
+        self.judge.review(self.timer.shared.period_us)
 
     def poll(self, now_ms: int, quiet: bool) -> None:
         """`quiet` says that no reply is waiting to go."""

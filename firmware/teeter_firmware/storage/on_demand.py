@@ -1,10 +1,10 @@
-"""Code that runs only while the motors are off is imported when it is needed, and then gives its memory back."""
+"""Code that runs only while the motors are off is imported when it is needed, and then removed from memory."""
 
 import sys
 
 _NAMES = (
-    "storage.files storage.saving storage.journal_file storage.table_check link.upload link.lockstep "
-    "drivers.bridges drivers.imus drivers.imu_setup drivers.quadrature"
+    "storage.files storage.saving storage.settings storage.journal_file storage.table_check link.upload "
+    "link.lockstep drivers.bridges drivers.imus drivers.imu_setup drivers.quadrature"
 )
 
 

@@ -1,30 +1,32 @@
-"""Loads the table, saves it and rolls it back. The motors are off and the tick is paused.
+"""Loads the table, saves it, empties it and rolls it back. The motors are off and the tick is paused.
 
-Beside a large table there is no room for the code of both the check and the journal, so each is imported in its turn.
+The table's check and the journal's file are each imported only in their turn, to need less memory at once.
 """
 
-import json
 import os
 import struct
 from typing import Any
 
 from ..agent.plan import ROBOT, ZERO_CELL, Plan
-from ..control.judge import PROMOTE, ROLL_BACK, History
-from ..control.memory import Memory
-from ..control.writes import PLAN, apply
+from ..control.history import History
+from ..control.judge import PROMOTE, ROLL_BACK
+from ..control.memory import Memory, clear
+from ..control.writes import PLAN, RELOAD, apply
 from ..records import size
+from ..runtime.timer import IDLE_PERIOD_US, NO_TASK
 from . import files
-from .live_table import LiveTable
+from .keeper import Keeper
 from .on_demand import release
+from .settings import offer_parameters, save_settings
 
 
 class NotARobot(ValueError):
     pass
 
 
-def inspect(live: LiveTable, path: str) -> None:
+def inspect(keeper: Keeper, path: str) -> None:
     """Raise ValueError unless this file may drive the robot."""
-    if os.stat(path)[6] > len(live.table):
+    if os.stat(path)[6] > len(keeper.table):
         raise ValueError("it is too large")
     from .table_check import check
 
@@ -36,138 +38,181 @@ def inspect(live: LiveTable, path: str) -> None:
             raise NotARobot
 
 
-def _first_sound(live: LiveTable, paths: list[str]) -> str | None:
+def _first_sound(keeper: Keeper, paths: list[str]) -> str | None:
     for path in paths:
         try:
-            inspect(live, path)
+            inspect(keeper, path)
             return path
         except (OSError, ValueError):
             pass
     return None
 
 
-def load(live: LiveTable, inspected: str | None = None) -> None:
+def unload(keeper: Keeper) -> None:
+    """Pause the tick, and forget the table and all of the memory but the settings."""
+    timer = keeper.timer
+    timer.pause()
+    keeper.size, keeper.journal = 0, None
+    keeper.arming.has_table = keeper.unsaved = False
+    offer_parameters(keeper.parameters, None)
+    timer.set_task(NO_TASK, IDLE_PERIOD_US)
+    timer.shared.command_us = timer.mem.command.speed = timer.mem.command.turn = 0
+    clear(timer.mem, Memory.outcome, size(Memory) - Memory.outcome)
+    keeper.judge.restart()
+    timer.post(RELOAD)
+    timer.commit()
+
+
+def adopt(keeper: Keeper, size: int, sensing: bool = True) -> None:
+    """Make the tick run the table that is now in the buffer."""
+    keeper.size = size
+    keeper.timer.set_task(keeper.timer.value(PLAN + Plan.task), keeper.timer.value(PLAN + Plan.period_us), sensing)
+
+
+def load(keeper: Keeper, inspected: str | None = None) -> None:
     """Also finishes what a power cut interrupted: a run that is only in the journal, or a rollback."""
-    path = inspected or _first_sound(live, files.current())
+    path = inspected or _first_sound(keeper, files.current())
     from .journal_file import create, recover
 
-    live.unload()
-    history = live.judge.known
-    live.stored_history = files.read_history() if path else b""
+    unload(keeper)
+    history = keeper.judge.known
+    keeper.stored_history = files.read_history() if path else b""
     for word in range(size(History)):
-        stored = live.stored_history[4 * word : 4 * word + 4]
+        stored = keeper.stored_history[4 * word : 4 * word + 4]
         history[word] = struct.unpack("<i", stored)[0] if len(stored) == 4 else 0
     if not path:
         _attempt(create)
         return
-    _read(live, path)
-    if not live.stored_history:
-        history.generation, history.novice = files.generation(), _is_empty(live)
+    _read(keeper, path)
+    if not keeper.stored_history:
+        history.generation, history.novice = files.generation(), int(_is_empty((files.fallbacks() or [path])[0]))
         if path.endswith("learned.table"):
-            live.judge.doubt()
-        live.stored_history = bytes(history.words)
+            keeper.judge.doubt()
+        keeper.stored_history = bytes(history.words)
     try:
-        live.unsaved = recover(live.table, live.size, history, _seed(live))
-        if live.unsaved or history.worse:
-            live.flash_failed = True
-            store(live)
-        _open_journal(live)
+        keeper.unsaved = recover(keeper.table, keeper.size, history, _seed(keeper))
+        if keeper.unsaved or history.worse:
+            keeper.flash_failed = True
+            store(keeper)
+        _open_journal(keeper)
     except (OSError, MemoryError):  # the flash is full, and the table runs as it is
         pass
-    live.parameters.revert(False, PLAN)
-    live.parameters.table_edited = False
+    keeper.parameters.revert(False, PLAN)
+    keeper.parameters.table_edited = False
 
 
-def _read(live: LiveTable, path: str) -> None:
+def _read(keeper: Keeper, path: str) -> None:
     with open(path, "rb") as file:
-        live.adopt(file.readinto(live.table))
-    live.path, live.stored_checksum = path, bytes(live.table[live.size - 4 : live.size])
-    live.parameters.adopt(_weight_names(live))
-    live.arming.has_table = True
+        adopt(keeper, file.readinto(keeper.table))
+    table = memoryview(keeper.table)[: keeper.size]
+    keeper.path, keeper.stored_checksum = path, bytes(table[-4:])
+    offer_parameters(keeper.parameters, table)
+    keeper.arming.has_table = True
 
 
-def _weight_names(live: LiveTable) -> list:
+def _is_empty(path: str) -> bool:
+    zeros = struct.pack("<H", ZERO_CELL) * 128
+    with open(path, "rb") as file:
+        file.seek(4 * Plan.first_cell)
+        first, end = struct.unpack("<ii", (file.read(8) + bytes(8))[:8])
+        file.seek(2 * max(first, 0))
+        return all(zeros.startswith(file.read(2 * min(128, end - at))) for at in range(first, min(end, 1 << 17), 128))
+
+
+def start_over(keeper: Keeper, undo: bool) -> bool:
+    """Either way the present table stays on flash, as the previous one."""
+    store(keeper)
+    previous = files.previous()
+    if not (previous and _first_sound(keeper, [previous]) if undo else keeper.size):
+        return False
     try:
-        about = json.loads(bytes(live.table[2 * live.timer.value(PLAN + Plan.end_cell) : live.size - 4]))
-        return [str(name) for name in about["weights"]]
-    except (ValueError, KeyError, TypeError, MemoryError):
-        return []
+        if keeper.size and keeper.path.endswith("start.table") and not _is_empty(keeper.path):
+            files.promote(keeper.path)  # so that it counts as the previous one, though it has never run
+        if previous and undo:
+            files.restore(previous)
+        else:
+            _swap(keeper, keeper.parameters.saved)
+            for cell in range(keeper.timer.value(PLAN + Plan.first_cell), keeper.timer.value(PLAN + Plan.end_cell)):
+                struct.pack_into("<H", keeper.table, 2 * cell, ZERO_CELL)
+            keeper.seal()
+            files.begin_generation(files.draft(memoryview(keeper.table)[: keeper.size]))
+    finally:
+        load(keeper)
+    return True
 
 
-def _is_empty(live: LiveTable) -> int:
-    zeros, end = struct.pack("<H", ZERO_CELL) * 128, 2 * live.timer.value(PLAN + Plan.end_cell)
-    for at in range(2 * live.timer.value(PLAN + Plan.first_cell), end, len(zeros)):
-        if live.table[at : min(end, at + len(zeros))] != zeros[: end - at]:
-            return 0
-    return 1
+def _seed(keeper: Keeper) -> int:
+    """A number that ties the journal to this stored table."""
+    return (int.from_bytes(keeper.stored_checksum[:3], "little") + 7919 * keeper.judge.known.generation) & 0xFFFFFF
 
 
-def _seed(live: LiveTable) -> int:
-    return (int.from_bytes(live.stored_checksum[:3], "little") + 7919 * live.judge.known.generation) & 0xFFFFFF
-
-
-def _open_journal(live: LiveTable) -> None:
-    """The pieces that a journal has not seen change are taken from the stored table, so it must be as in RAM."""
-    live.journal = None
-    tried = _swap(live, live.parameters.saved)
+def _open_journal(keeper: Keeper) -> None:
+    """The journal holds changes from the stored table, so it starts with the saved parameters in place."""
+    keeper.journal = None
+    tried = _swap(keeper, keeper.parameters.saved)
     try:
         from .journal_file import prepare
 
-        live.journal = prepare(live.table, live.size, _seed(live))
+        keeper.journal = prepare(keeper.table, keeper.size, _seed(keeper))
     except (OSError, MemoryError):  # it is then saved only after each run
         pass
     finally:
-        _swap(live, tried)
+        _swap(keeper, tried)
 
 
-def save(live: LiveTable, parameters_too: bool) -> None:
+def save(keeper: Keeper, parameters_too: bool) -> None:
     if parameters_too:
-        live.parameters.save()
-    checksum = live.stored_checksum
-    store(live)
-    if live.arming.has_table and (checksum != live.stored_checksum or not live.journal or live.journal.used):
-        _open_journal(live)
+        save_settings(keeper.parameters)
+    checksum = keeper.stored_checksum
+    store(keeper)
+    if keeper.arming.has_table and (checksum != keeper.stored_checksum or not keeper.journal or keeper.journal.used):
+        _open_journal(keeper)
 
 
-def store(live: LiveTable) -> None:
+def store(keeper: Keeper) -> None:
     """Act on the judge's decision. The history goes first, so that no power cut leaves harm without its evidence."""
-    if live.arming.has_table:
-        live.review()
-        decision = live.judge.decision()
+    if keeper.arming.has_table:
+        keeper.review()
+        decision = keeper.judge.decision()
         if decision == ROLL_BACK:
-            _roll_back(live)
+            _roll_back(keeper)
             return
-        proved = decision == PROMOTE and not live.parameters.trying_table()
+        proved = decision == PROMOTE and not _is_trying(keeper)
         if proved:
-            live.judge.promoted()
-        written = _write_history(live)
-        if _write_table(live, live.judge.known.generation) or written:
-            live.writes += 1
+            keeper.judge.promoted()
+        written = _write_history(keeper)
+        if _write_table(keeper, keeper.judge.known.generation) or written:
+            keeper.writes += 1
         if proved:
-            live.path = files.promote(live.path)
-    live.flash_failed = live.unsaved = False
+            keeper.path = files.promote(keeper.path)
+    keeper.flash_failed = keeper.unsaved = False
 
 
-def _roll_back(live: LiveTable) -> None:
+def _is_trying(keeper: Keeper) -> bool:
+    """Whether any of the table's parameters differs from its saved value."""
+    return any(at >= PLAN and keeper.timer.value(at) != value for at, value in keeper.parameters.saved.items())
+
+
+def _roll_back(keeper: Keeper) -> None:
     """The good table comes back even if the flash is too full to record that, or to keep the harmful one as a copy."""
-    history, good = live.judge.known, _first_sound(live, files.fallbacks())
+    history, good = keeper.judge.known, _first_sound(keeper, files.fallbacks())
     harmful = history.generation
-    live.flash_failed = live.unsaved = False
+    keeper.flash_failed = keeper.unsaved = False
     if good:
-        _attempt(_write_history, live)
+        _attempt(_write_history, keeper)
         good = _attempt(files.begin_generation, good) or good
         history.generation = files.generation()
         if history.generation != harmful:
-            _attempt(_write_table, live, harmful)
-        elif live.path != good:
-            _attempt(os.remove, live.path)
-        live.unload()
-        _read(live, good)
-        live.rollbacks += 1
-    live.timer.post(Memory.evidence.worse, 0)
-    live.timer.commit()
-    live.judge.rolled_back()
-    _attempt(_write_history, live)
+            _attempt(_write_table, keeper, harmful)
+        elif keeper.path != good:
+            _attempt(os.remove, keeper.path)
+        unload(keeper)
+        _read(keeper, good)
+        keeper.rollbacks += 1
+    keeper.timer.post(Memory.evidence.worse, 0)
+    keeper.timer.commit()
+    keeper.judge.rolled_back()
+    _attempt(_write_history, keeper)
 
 
 def _attempt(write: Any, *arguments: Any) -> Any:
@@ -177,32 +222,33 @@ def _attempt(write: Any, *arguments: Any) -> Any:
         return None
 
 
-def _write_history(live: LiveTable) -> bool:
-    data = bytes(live.judge.known.words)
-    if data == live.stored_history:
+def _write_history(keeper: Keeper) -> bool:
+    """If only the list of trials has changed, it waits for the next save, to spare the flash."""
+    data = bytes(keeper.judge.known.words)
+    if data[: 4 * History.trials] == keeper.stored_history[: 4 * History.trials]:
         return False
     files.replace(files.HISTORY, data)
-    live.stored_history = data
+    keeper.stored_history = data
     return True
 
 
-def _write_table(live: LiveTable, generation: int) -> bool:
+def _write_table(keeper: Keeper, generation: int) -> bool:
     """With the saved parameters in it, and not those that are only being tried."""
-    tried = _swap(live, live.parameters.saved)
+    tried = _swap(keeper, keeper.parameters.saved)
     try:
-        checksum = live.seal()
-        if checksum == live.stored_checksum:
+        checksum = keeper.seal()
+        if checksum == keeper.stored_checksum:
             return False
-        live.path = files.keep_learned(generation, memoryview(live.table)[: live.size])
-        live.stored_checksum, live.journal = checksum, None
+        keeper.path = files.keep_learned(generation, memoryview(keeper.table)[: keeper.size])
+        keeper.stored_checksum, keeper.journal = checksum, None
         return True
     finally:
-        _swap(live, tried)
+        _swap(keeper, tried)
 
 
-def _swap(live: LiveTable, values: dict) -> dict:
+def _swap(keeper: Keeper, values: dict) -> dict:
     """Put these values of its parameters into the table, and return those that it had."""
-    timer = live.timer
+    timer = keeper.timer
     before = {address: timer.value(address) for address in values if address >= PLAN}
     for address in before:
         apply(timer.mem, timer.plan, address, values[address])

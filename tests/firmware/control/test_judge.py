@@ -8,14 +8,14 @@ from support.robots import NAMED, named_robot
 
 from teeter import Pilot
 from teeter.agent.table import Table
-from teeter.link.progress import Progress
+from teeter.link.progress import Progress, Trial
 from teeter.robot_file import load_robot
 from teeter.training.practice import train
 from teeter.training.rollout import Rollout
-from teeter_firmware.control.evidence import WRAP
-from teeter_firmware.control.faults import PICKED_UP, SHAKING, STOPPED
-from teeter_firmware.control.judge import DRIVING, KEEP, PROMOTE, ROLL_BACK, STEERING, Judge
-from teeter_firmware.control.memory import new_memory
+from teeter_firmware.control.faults import FALLEN, PICKED_UP, SHAKING, STOPPED
+from teeter_firmware.control.history import WRAP, Evidence
+from teeter_firmware.control.judge import KEEP, MOVING, PROMOTE, ROLL_BACK, Judge
+from teeter_firmware.control.memory import Memory, new_memory
 from teeter_firmware.records import fixed
 from teeter_firmware.units import Angle
 from teeter_sim.physics.variation import changed, randomised
@@ -83,7 +83,7 @@ def test_knocks_do_not_count_against_good_learning(trained, stood_s, how):
         flight.rollout.shove(2.0 * (-1) ** knock) if how == "shove" else flight.rollout.world.hold(1.3)
         assert flight.run(3) != ROLL_BACK and flight.history.falls == knock + 1
         flight.stand_up()
-    assert flight.history.rollbacks == 0 and flight.run(45) != ROLL_BACK and not any(flight.history.points)
+    assert flight.history.rollbacks == 0 and flight.run(45) != ROLL_BACK and not any(flight.history.strikes)
 
 
 @pytest.mark.parametrize("spoil", [np.zeros_like, np.negative])
@@ -116,7 +116,7 @@ def test_a_hand_that_holds_it_still_proves_nothing(trained):
 
 
 def test_no_ordinary_run_is_taken_for_harm(trained, count):
-    """Random robots, half of them worn and loaded, with random commands and pushes."""
+    """Random robots, half of them worn and loaded, with random commands and pushes, and then left alone."""
 
     def decisions(flight, random):
         for _ in range(count(30, 120)):
@@ -125,6 +125,8 @@ def test_no_ordinary_run_is_taken_for_harm(trained, count):
             yield flight.run(10)
             if not flight.pilot.armed:
                 flight.stand_up()
+        flight.pilot.drive(0, 0)
+        yield from (flight.run(10) for _ in range(6))
 
     for seed in range(count(2, 28)):
         name = NAMED[seed // 2 % len(NAMED)]
@@ -145,10 +147,33 @@ def test_progress_gives_the_sway_that_the_robot_has(trained):
     flight.run(30)
     true_deg = math.degrees(math.sqrt(flight.rollout.totals[1] / flight.rollout.totals[0]))
     progress = flight.pilot.progress
-    assert 0.3 < flight.pilot.limits[0] < 1.2 < flight.pilot.limits[1]
     assert progress.recent_sway_deg == pytest.approx(true_deg, rel=0.3)
-    assert progress.recent_sway_deg < 0.8 * progress.first_sway_deg
     assert str(progress).endswith("° in 5 min, no falls") and len(progress.bars()) == len(progress.curve) == 15
+
+
+def test_settling_is_not_taken_for_progress(trained, count):
+    for seed in range(count(3, 20)):
+        flight = Flight(trained(), seed=seed)
+        flight.pilot.memory.learning = 0
+        flight.stand_up(0.05)
+        flight.run(60)
+        assert flight.pilot.progress.trend == "the same", (seed, flight.pilot.progress)
+
+
+def test_progress_does_not_move_while_it_is_driven_or_pushed(trained):
+    flight, random = Flight(trained()), np.random.default_rng(0)
+    flight.run(21)
+    before = flight.pilot.progress
+    for _ in range(60):
+        flight.pilot.drive(*random.choice([-1, 1], 2) * (0.5, 3))
+        flight.run(1)
+    flight.pilot.drive(0, 0)
+    for _ in range(25):
+        flight.rollout.push(0.2)
+        flight.run(3)
+    after = flight.pilot.progress
+    assert (after.curve, after.recent_sway_deg, after.trend) == (before.curve, before.recent_sway_deg, "the same")
+    assert flight.pilot.armed and flight.run(20) != ROLL_BACK and flight.pilot.progress.trend == "the same"
 
 
 class Script:
@@ -161,69 +186,94 @@ class Script:
         self.judge = Judge(self.mem)
 
     def add(self, **totals):
+        evidence = Evidence(self.mem, Memory.evidence)
         for name, added in totals.items():
-            setattr(self.mem.evidence, name, getattr(self.mem.evidence, name) + added & WRAP)
+            setattr(evidence, name, getattr(evidence, name) + added & WRAP)
 
     def play(self, seconds, sway_deg=0.3, **means):
+        self.mem.run.armed, self.mem.run.fault = 1, 0
         for _ in range(round(2 * seconds)):
             tilt = fixed(Angle, math.radians(sway_deg)) ** 2 >> 4
             self.add(ticks=100, tilt=100 * tilt, **{name: 100 * mean for name, mean in means.items()})
             self.judge.review(5000)
         return self.judge.decision()
 
+    def end(self, fault):
+        self.mem.run.armed, self.mem.run.fault = 0, fault
+        for _ in range(3):
+            self.judge.review(5000)
+        return self.judge.decision()
 
-@pytest.mark.parametrize(("skill", "name"), [(DRIVING, "speed"), (STEERING, "turn")])
-@pytest.mark.parametrize("goal", [4000, -4000])
-def test_a_spoiled_skill_is_harm_however_well_it_stands(skill, name, goal):
+    @property
+    def progress(self):
+        return Progress.from_history(self.judge.known)
+
+
+def test_spoiled_driving_is_harm_however_well_it_stands():
     script = Script()
-    assert script.play(21) == script.play(10, **{f"{name}_goal": goal, f"{name}_error": -goal // 10}) == PROMOTE
+    assert script.play(20) == script.play(10, asked=4000, missed=400) == PROMOTE
     for expected in (KEEP, KEEP, ROLL_BACK):
-        script.play(5, **{f"{name}_goal": goal, f"{name}_error": -goal // 2})
-        assert script.play(20) == expected and script.judge.known.points[skill]
+        script.play(20, asked=4000, missed=3200)
+        assert script.play(30) == expected and script.judge.known.strikes[MOVING]
 
 
 def test_a_table_whose_runs_keep_ending_in_shaking_is_harm():
-    script, decisions = Script(), []
-    for fault in (STOPPED, PICKED_UP, SHAKING, SHAKING, SHAKING):
-        script.mem.run.armed, script.mem.run.fault = 1, 0
-        script.play(3)
-        script.mem.run.armed, script.mem.run.fault = 0, fault
-        for _ in range(3):
-            script.judge.review(5000)
-        decisions.append(script.judge.decision())
+    script = Script()
+    decisions = [script.play(3) + script.end(fault) for fault in (STOPPED, PICKED_UP, SHAKING, SHAKING, SHAKING)]
     assert decisions == [KEEP] * 4 + [ROLL_BACK]
 
 
-def test_a_table_that_was_spoiled_from_the_first_is_not_its_own_baseline():
+def test_a_table_that_was_spoiled_from_the_first_is_not_measured_against_itself():
     script = Script()
     script.judge.doubt()
-    assert (script.play(41, 4), script.play(20, 4)) == (KEEP, ROLL_BACK)
+    assert (script.play(45, 4), script.play(20, 4)) == (KEEP, ROLL_BACK)
     script.judge.rolled_back()
     assert script.play(100, 4) == PROMOTE  # the good table sways as much, so it is the robot
 
 
+def test_a_novice_stays_one_until_it_has_stood_well_for_two_minutes():
+    script = Script()
+    script.judge.known.novice = 1
+    for _ in range(10):
+        assert (script.play(60), script.play(90, 5), script.end(FALLEN)) == (KEEP, KEEP, KEEP)
+    assert script.play(120) == PROMOTE
+
+
 def test_a_load_that_it_is_learning_to_carry_is_not_harm():
     script = Script()
-    script.play(20.5, 0.2)
-    assert [script.play(20, sway) for sway in (1.5, 1.3, 1.1, 0.9, 0.7, 0.5)] == [KEEP] * 6
+    script.play(20, 0.2)
+    assert [script.play(20, sway) for sway in (3, 2.6, 2.2, 1.9, 1.6, 1.3, 1)] == [KEEP] * 7
 
 
-def test_a_table_that_has_lost_its_gains_is_not_good():
+def test_a_table_that_has_lost_its_gains_is_not_good_and_then_is_harmful():
     script = Script()
-    assert [script.play(20.5, sway) for sway in (0.6, 0.25, 0.6)] == [PROMOTE, PROMOTE, KEEP]
+    assert [script.play(20, sway) for sway in (0.6, 0.25, 0.6)] == [PROMOTE, PROMOTE, KEEP]
+    assert script.play(65, 1.5) == ROLL_BACK
 
 
-def test_harm_is_measured_against_the_good_table_once_there_is_one():
+@pytest.mark.parametrize(("sway", "trend"), [(0.2, "steadier"), (0.4, "the same"), (0.6, "the same"), (1, "worse")])
+def test_the_trend_is_of_the_recent_sway_against_the_first(sway, trend):
     script = Script()
-    assert (script.play(5.5, 3), script.play(35, 0.3), script.play(80, 1.5)) == (KEEP, PROMOTE, KEEP)
-    assert script.play(20, 0.3) == PROMOTE
-    script.judge.promoted()
-    assert script.play(60, 1.5) == ROLL_BACK
+    script.play(10, 0.5)
+    assert str(script.progress) == "sway 0.50°, no falls"
+    script.play(10, 0.5)
+    script.play(60, sway)
+    assert str(script.progress).startswith(f"{trend}: sway 0.50° to ")
+
+
+def test_the_latest_trials_are_kept_with_their_length_and_their_end():
+    script = Script()
+    for number in range(1, 20):
+        script.play(number / 2)
+        script.end(FALLEN if number % 3 else STOPPED)
+    script.play(7)
+    expected = [Trial(number, number / 2, bool(number % 3)) for number in range(5, 20)] + [Trial(20, 7, False)]
+    assert (script.progress.trials, script.progress.falls) == (expected, 13)
 
 
 def test_the_curve_covers_a_run_of_any_length():
     script = Script()
     for sway in (0.8, 0.4):
         script.play(1280, sway)
-    seconds, sways = zip(*Progress.from_history(script.judge.known).curve, strict=True)
+    seconds, sways = zip(*script.progress.curve, strict=True)
     assert seconds[-1] == 2555 and sways == pytest.approx([0.8] * 8 + [0.4] * 8, abs=0.04)

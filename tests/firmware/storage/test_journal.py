@@ -49,7 +49,7 @@ def test_it_is_saved_while_it_balances_with_no_erase_and_no_late_tick(board, mon
         robot.set("epsilon", 0.01)
         robot.arm()
         erases = robot.board.flash.erases
-        robot.wait(LEAST_GAP_MS / 1000 + 0.5)
+        robot.wait(10.5)
         assert journal_of(robot.board).used > 1
         saved, status = checkpoint(robot), robot.status()
         assert (status.armed, status.late_ticks, robot.board.flash.erases) == (True, 0, erases)
@@ -69,12 +69,12 @@ def run_on_emu(soft_timer):
         robot.arm()
         robot.wait(0.1)
         heap, late = robot.heap_bytes(), robot.status().late_ticks  # counting the heap can hold up a soft tick
-        robot.wait(LEAST_GAP_MS / 1000 + 0.4)
+        robot.wait(LEAST_GAP_MS / 1000 + 2)
         status = robot.status()
-        assert robot.board.flash.last_write > robot.time - 1
+        assert robot.board.flash.last_write > robot.time - 2
         assert (status.armed, status.late_ticks, robot.heap_bytes()) == (True, late, heap)
         assert cells(switch_off_and_on(robot)) != cells(small_table())
-        assert robot.status().progress.curve
+        assert robot.status().progress.trials[0].seconds >= 8
 
 
 def test_a_power_cut_at_each_page_leaves_the_last_whole_checkpoint(count):
@@ -90,7 +90,7 @@ def test_a_power_cut_at_each_page_leaves_the_last_whole_checkpoint(count):
             second, boots = cells(bytes(keeper_of(board).table)), board.boots
             board.flash.cut_power_after(pages)
             journal_of(board).hurry()
-            was_cut = board.run_until(lambda: board.boots > boots, 0.5)  # noqa: B023
+            was_cut = board.run_until(lambda: board.boots > boots, 3)  # noqa: B023
             board.flash.cut_power_after(None)
             assert cells(switch_off_and_on(robot)) == (first if was_cut else second) and first != second
             outcomes.add(was_cut)
@@ -141,7 +141,7 @@ def test_a_full_journal_keeps_its_last_checkpoint_and_the_robot_stands():
         del journal._blocks[journal.used // 15 + 1 :]
         keeper_of(robot.board).table[20_000:28_000] = bytes(8000)  # more pieces than a block has pages
         journal.hurry()
-        robot.wait(0.5)
+        robot.wait(1)
         assert robot.status().armed and journal.used == 15 * len(journal._blocks)
         assert cells(switch_off_and_on(robot)) == saved
 

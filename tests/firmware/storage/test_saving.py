@@ -5,7 +5,8 @@ import pytest
 from support.running import cells, keeper_of, learn, running, small_table
 
 from teeter.agent.table import Table
-from teeter_firmware.control.judge import STANDING, History
+from teeter_firmware.control.history import History
+from teeter_firmware.control.judge import PROVED, STANDING
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def fill_flash(board):
 
 
 def test_harm_brings_back_the_last_good_table_once_the_motors_are_off(robot):
-    history(robot).proof = 1
+    history(robot).proof = PROVED
     good = learn(robot)
     history(robot).proof = 0
     unproved = learn(robot)
@@ -57,11 +58,13 @@ def test_harm_brings_back_the_last_good_table_once_the_motors_are_off(robot):
     assert cells(robot.download("previous")) == cells(harmful)
     assert after_reset(robot) == good
     assert cells(learn(robot)) != cells(good)
+    robot.upload(small_table())
+    assert good in robot.board.files.values()
 
 
 @pytest.mark.parametrize("saved", [True, False])
 def test_a_changed_parameter_must_prove_itself_before_the_table_is_good(robot, saved):
-    history(robot).proof = 3
+    history(robot).proof = PROVED
     good = learn(robot)
     name = next(name for name in robot.parameters if name.startswith("stand."))
     before = robot.get(name)
@@ -72,7 +75,7 @@ def test_a_changed_parameter_must_prove_itself_before_the_table_is_good(robot, s
         assert robot.get(name) == 2 and history(robot).proof < 0
     else:
         learn(robot)
-        history(robot).proof = 1  # but with a weight that would not be saved
+        history(robot).proof = PROVED  # but with a weight that would not be saved
     learn(robot)
     assert robot.download("good") == good
     history(robot).worse = 1
@@ -91,17 +94,17 @@ def test_a_table_that_keeps_falling_is_rolled_back_across_power_cycles():
         assert robot.status().rollbacks == 1 and after_reset(robot) == small_table()
 
 
-def test_the_baseline_outlasts_a_power_cycle_but_not_an_upload(robot):
-    history(robot).baseline[STANDING] = 77
+def test_the_history_outlasts_a_power_cycle_but_not_an_upload(robot):
+    history(robot).best[STANDING] = 77
     learn(robot)
     after_reset(robot)
-    assert history(robot).baseline[STANDING] == 77
+    assert history(robot).best[STANDING] == 77
     for path in [path for path in robot.board.files if path.endswith(".table")]:
         del robot.board.files[path]
     robot.upload(small_table())
-    assert history(robot).baseline[STANDING] == 0
+    assert history(robot).best[STANDING] == 0
     after_reset(robot)
-    assert history(robot).baseline[STANDING] == 0
+    assert history(robot).best[STANDING] == 0
 
 
 def test_harm_is_undone_even_if_the_robot_is_switched_off_while_it_balances(robot):
@@ -132,16 +135,17 @@ def test_a_power_cut_at_each_write_of_a_rollback_or_a_promotion(robot, verdict, 
     """Once the history is on flash, a harmful table never runs again."""
     board, learned = robot.board, learn(robot)
     flash, outcomes, recorded = bytes(board.flash.buffer), [], []
+    unrecorded = board.files.get("/teeter/history")
     for operations in range(0, 100, count(2, 1) if verdict == "worse" else 1):
         board.flash.buffer[:] = flash
         assert after_reset(robot) == learned
         robot.wait(0.3)
-        setattr(history(robot), verdict, 1)
+        setattr(history(robot), verdict, PROVED if verdict == "proof" else 1)
         keeper_of(board).unsaved, boots = True, board.boots
         board.flash.cut_power_after(operations)
         was_cut = board.run_until(lambda: board.boots > boots, 2)  # noqa: B023
         board.flash.cut_power_after(None)
-        recorded.append(was_cut and "/teeter/history" in board.files)
+        recorded.append(was_cut and board.files.get("/teeter/history") != unrecorded)
         outcomes.append(after_reset(robot))
         assert robot.download("good") in ((small_table(), learned) if verdict == "proof" else (small_table(),))
         assert robot.get("calibrated")
@@ -169,4 +173,12 @@ def test_the_code_that_saves_and_uploads_is_not_kept_in_memory(robot):
     with robot.hil(small_table()):
         pass
     loaded = {name.rpartition(".")[2] for name in robot.board.loader.modules}
-    assert "keeper" in loaded and not loaded & {"saving", "files", "table_check", "journal_file", "upload", "lockstep"}
+    assert "keeper" in loaded and not loaded & {
+        "saving",
+        "settings",
+        "files",
+        "table_check",
+        "journal_file",
+        "upload",
+        "lockstep",
+    }

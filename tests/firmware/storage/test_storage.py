@@ -1,6 +1,7 @@
 """Tables and settings in flash: refusals, copies, rollback, wear and power cuts."""
 
 import json
+from contextlib import suppress
 from random import Random
 
 import pytest
@@ -8,9 +9,11 @@ from support.running import SETTINGS, board_with, cells, edited, grown, keeper_o
 
 import teeter
 from teeter import TeeterError
+from teeter.agent.table import Table
 from teeter.link.requests import Refusal, pack
 from teeter.link.transfers import send
 from teeter_firmware.agent.plan import BICYCLE, Plan
+from teeter_firmware.control.history import History
 from teeter_firmware.link import protocol
 
 
@@ -151,7 +154,73 @@ def test_the_oldest_copies_go_when_they_outgrow_their_room(table):
     with running(files=files) as robot:
         robot.upload(other(table))
         names = {path.removeprefix("/teeter/") for path in robot.board.files if path.endswith(".table")}
-        assert names == {"9-learned.table", "10-learned.table", "12-start.table"}
+        assert names == {"9-learned.table", "10-learned.table", "11-start.table", "12-start.table"}
+
+
+@pytest.mark.parametrize("size", [0, 90_000])
+def test_no_number_of_uploads_deletes_the_last_good_table(table, size):
+    good, unproved = (grown(other(table, number), size) for number in (1, 2))
+    with running(table, files={"/teeter/1-good.table": good, "/teeter/1-learned.table": unproved}) as robot:
+        for number in range(3):
+            robot.upload(other(table, 3 + number))
+            robot.board.files[f"/teeter/{2 + number}-learned.table"] = unproved
+            assert good in robot.board.files.values()
+        assert (table in robot.board.files.values()) == (not size)
+
+
+def start_over(robot, undo=False):
+    robot.link.ask(protocol.START_OVER, flag=undo)
+    return robot.download()
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_starting_over_empties_the_cells_and_can_be_undone(table, has_run):
+    with running(table) as robot:
+        old = learn(robot) if has_run else table
+        robot.set("alpha", 0.9)
+        for _ in range(2):
+            empty = Table(start_over(robot))
+            assert not empty.values.any() and empty.plan.alpha == Table(table).plan.alpha
+            assert robot.download("previous") == old and not robot.status().progress.trials
+        assert after_reset(robot) == bytes(empty) and History(keeper_of(robot.board).judge.known).novice
+        assert start_over(robot, undo=True) == after_reset(robot) == old
+        assert robot.download("good") == table and not History(keeper_of(robot.board).judge.known).novice
+
+
+def test_starting_over_is_refused_with_no_table_no_copy_or_the_motors_on(table):
+    with running() as robot:
+        for undo, code in ((False, protocol.MISSING), (True, protocol.MISSING), (False, protocol.WHILE_ARMED)):
+            if undo:
+                robot.upload(table)
+            elif code == protocol.WHILE_ARMED:
+                robot.wait(0.1)
+                robot.arm()
+            with pytest.raises(Refusal) as refusal:
+                start_over(robot, undo)
+            assert refusal.value.code == code
+        assert robot.status().armed and not robot.status().flash_failed
+
+
+@pytest.mark.parametrize("undo", [False, True])
+def test_a_power_cut_while_starting_over_loses_no_table(table, undo, count):
+    learned, newer = other(table), other(table, 2)
+    with running(table, files={"/teeter/1-learned.table": learned, "/teeter/2-start.table": newer}) as robot:
+        board, flash, outcomes = robot.board, bytes(robot.board.flash.buffer), set()
+        for operations in range(0, 100, count(4, 1)):
+            board.flash.buffer[:] = flash
+            after_reset(robot)
+            robot.link.begin, begin = cut_off, robot.link.begin
+            board.flash.cut_power_after(operations)
+            with suppress(CutOff):
+                robot.link.ask(protocol.START_OVER, flag=undo)
+                operations = None
+            board.flash.cut_power_after(None)
+            robot.link.begin = begin
+            outcomes.add(cells(present := after_reset(robot)) if not undo else present)
+            assert {table, learned, newer} <= set(board.files.values())
+            if operations is None:
+                break
+        assert outcomes == ({newer, learned} if undo else {cells(table), b"\0\x80" * (len(cells(table)) // 2)})
 
 
 def test_a_damaged_table_in_flash_gives_way_to_the_one_before(table):

@@ -69,8 +69,8 @@ def import_file(file: File, port: Port = None, as_json: Json = False) -> None:
     from teeter.tuning.parameter_file import import_parameters
 
     with teeter.connect(port) as robot:
-        count = import_parameters(robot, file)
-    report(as_json, {"parameters": count}, f"Set {count} parameters. `teeter save` keeps them.")
+        done = import_parameters(robot, file)
+    report(as_json, {"parameters": done.count, "left_out": done.left_out}, f"{done} `teeter save` keeps them.")
 
 
 @app.command()

@@ -18,6 +18,7 @@ from teeter_firmware.records import size
 from teeter_firmware.runtime.timer_state import BoardMemory
 from teeter_firmware.units import LIMIT
 
+RELEASES = {1: "Teeter 0.1.0 at commit 6c6f062", 6: "Teeter 0.1.0 at commit 5ef1352"}  # by their protocol
 BLOCK_ROWS = 1 << 14
 OWN_WORDS = range(size(Memory), size(BoardMemory))  # of the user's program, which the agent never reads
 
@@ -74,7 +75,8 @@ def _snapshot(recording: Recording) -> Snapshot:
     if not header.snapshot:
         raise TeeterError("the board had no table, so this recording can only be plotted")
     if header.board.get("protocol") != protocol.PROTOCOL or len(header.snapshot.mem) != size(Memory):
-        raise TeeterError("this recording was made by another version of the firmware, so it can only be plotted")
+        release = RELEASES.get(header.board.get("protocol", 0), "the release that made it")
+        raise TeeterError(f"this recording was made by other firmware. It can be plotted; to replay it, use {release}")
     if not header.sample_channels:
         raise TeeterError("this recording lacks some of the raw sensor channels, so it can only be plotted")
     if not len(recording):

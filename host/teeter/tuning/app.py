@@ -246,4 +246,4 @@ class Tuner(App[None]):
 
     def _import(self, name: str) -> None:
         self._file, path = name, Path(os.path.expanduser(name))
-        self.session.ask(lambda robot: f"Set {import_parameters(robot, path)} parameters from {path}.")
+        self.session.ask(lambda robot: str(import_parameters(robot, path)))

@@ -1,5 +1,6 @@
 """A board's parameters as a TOML file."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,12 @@ from teeter.toml_file import parse_toml
 
 FORMAT = 1
 OF_ONE_ROBOT = ("balance_point", "calming", "notch_hz")  # these may change while it stands, but suit no other robot
+# Earlier releases wrote these. Each is left out if the board does not have it, where any other name is a mistake.
+RELEASED = (
+    *("gamma", "lambda", "epsilon", "shared_alpha", "shrink", "algorithm", "traces", "reach"),
+    *("catch.falling", "catch.drive_effort", "stand.swaying", "stand.drive_effort"),
+    *("steer.veering", "steer.turn_effort"),
+)
 
 
 def export_parameters(robot: Client, path: Path, overwrite: bool = False) -> int:
@@ -27,15 +34,27 @@ def export_parameters(robot: Client, path: Path, overwrite: bool = False) -> int
     return len(section)
 
 
-def import_parameters(robot: Client, path: Path) -> int:
-    """Set all of the file's parameters, or none. Returns how many. A balance point in it is left out."""
+@dataclass(frozen=True)
+class Imported:
+    count: int
+    left_out: list[str]
+
+    def __str__(self) -> str:
+        others = f" Left out, since they do not apply to this robot: {', '.join(self.left_out)}."
+        return f"Set {self.count} parameters." + others * bool(self.left_out)
+
+
+def import_parameters(robot: Client, path: Path) -> Imported:
+    """Set all of the file's parameters that apply, or none."""
     data = parse_toml(path)
     if data.keys() != {"format", "parameters"} or not isinstance(data["parameters"], dict):
         raise TeeterError(f"{path} is not a parameter file, which has `format = {FORMAT}` and then [parameters]")
     if data["format"] != FORMAT or data["format"] is True:
         raise TeeterError(f"{path} has format {data['format']!r}, and this Teeter reads format {FORMAT}")
     values = _flat(data["parameters"])
-    values = {name: value for name, value in values.items() if name not in OF_ONE_ROBOT}
+    gone = set(RELEASED) - robot.parameters.keys() if "alpha" in robot.parameters else set()  # or it has no table
+    left_out = [name for name in values if name in OF_ONE_ROBOT or name in gone]
+    values = {name: value for name, value in values.items() if name not in left_out}
     try:
         for name, value in values.items():
             if isinstance(value, bool) and not robot.parameter(name).choices:
@@ -45,7 +64,7 @@ def import_parameters(robot: Client, path: Path) -> int:
         raise
     except TeeterError as error:
         raise TeeterError(f"{path}: {error}") from None
-    return len(values)
+    return Imported(len(values), left_out)
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 import select
 import socket
+from collections.abc import Iterator
 from time import ticks_diff, ticks_ms  # type: ignore[attr-defined]
 from typing import Any
 
 from ..dialect import const
-from .door import Caller
+from .door import answer, note_lines
 from .peer import Peer
 from .websocket import BUFFER_BYTES, WebSocket
 from .wifi import WiFi
@@ -18,6 +19,8 @@ MOST_CALLERS = const(2)  # connections whose HTTP request is still coming. With 
 SILENT_CALLER_MS = const(320)  # before its first byte, which a Pico may hold back for 250 ms
 SLOW_CALLER_MS = const(120)  # after it
 PATIENCE_MS = const(3000)  # for a whole request
+LONGEST_REQUEST = const(8192)
+PIECE_BYTES = const(256)
 DOOR_MS = const(10)  # between two looks at the callers
 
 # Callers make garbage, and on an ESP32 collecting it delays the tick. So their rate is limited by a token bucket:
@@ -32,7 +35,7 @@ class Radio:
         self.wifi = wifi
         request, scratch = bytearray(BUFFER_BYTES), bytearray(BUFFER_BYTES)
         self.seats = [WebSocket(readable, request, scratch) for _ in range(SEATS)]
-        self._callers: list[Caller] = []
+        self._callers: list[tuple[Any, Iterator]] = []  # each is a socket and its `_attend`
         self._listener: Any = None
         self._knocks: Any = select.poll()
         self._looked_ms = ticks_ms()
@@ -61,10 +64,19 @@ class Radio:
             self._listen()
         if callers and self._credit_ms >= TURN_MS:
             callers.reverse()  # so that they take turns
-            self._attend(callers[0], now_ms)
+            try:
+                if next(callers[0][1]):
+                    callers.pop(0)
+            except (StopIteration, OSError, MemoryError, UnicodeError):
+                callers.pop(0)[0].close()
         if len(callers) < MOST_CALLERS and self._credit_ms >= TURN_MS:
             for _ in self._knocks.ipoll(0):
-                self._accept(now_ms)
+                self._credit_ms -= TURN_MS
+                connection = self._listener.accept()[0]
+                try:
+                    callers.append((connection, self._attend(connection, now_ms)))
+                except MemoryError:
+                    connection.close()
 
     def _listen(self) -> None:
         listener = socket.socket()
@@ -79,44 +91,32 @@ class Radio:
             if not self._listener:
                 listener.close()
 
-    def _accept(self, now_ms: int) -> None:
-        self._credit_ms -= TURN_MS
-        connection = self._listener.accept()[0]
-        try:
-            connection.setblocking(False)  # on an ESP32 it does not inherit that
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._callers.append(Caller(connection, now_ms))
-        except (OSError, MemoryError):
-            connection.close()
-
-    def _attend(self, caller: Caller, now_ms: int) -> None:
-        ticket = None
-        try:
-            if caller.read():
-                caller.heard_ms = now_ms
+    def _attend(self, connection: Any, came_ms: int) -> Iterator[bool]:
+        """Read a request a piece at a time, and answer it. Yields True once the caller has a seat."""
+        connection.setblocking(False)  # on an ESP32 it does not inherit that
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        headers: dict = {}
+        heard_ms, size = came_ms, 0
+        while True:
+            now_ms, data = self._looked_ms, connection.read(PIECE_BYTES)
+            if data:
+                heard_ms, size = now_ms, size + len(data)
                 self._credit_ms -= TURN_MS
-            if caller.complete:
-                ticket = caller.answer(self.wifi.name, self.wifi.key)
-            elif not self._has_outstayed(caller, now_ms):
+                if note_lines(headers, data):
+                    break
+            elif data is not None:
                 return
-        except (OSError, MemoryError):
-            pass
-        self._callers.remove(caller)
-        if ticket is None:
-            caller.socket.close()
-            return
-        seat = self._seat_for(ticket)
-        try:
-            seat.attach(caller.socket, ticket)
-        except (OSError, MemoryError):
-            seat.end()
+            silent = ticks_diff(now_ms, heard_ms) > (SLOW_CALLER_MS if size else SILENT_CALLER_MS)
+            in_the_way = silent and len(self._callers) == MOST_CALLERS
+            if in_the_way or size > LONGEST_REQUEST or ticks_diff(now_ms, came_ms) > PATIENCE_MS:
+                return
+            yield False
+        ticket = answer(connection, headers, self.wifi.name, self.wifi.key)
+        if ticket is not None:
+            self._seat_for(ticket).attach(connection, ticket)
+            yield True
 
-    def _has_outstayed(self, caller: Caller, now_ms: int) -> bool:
-        silence_ms = SLOW_CALLER_MS if caller.size else SILENT_CALLER_MS
-        in_the_way = len(self._callers) == MOST_CALLERS and ticks_diff(now_ms, caller.heard_ms) > silence_ms
-        return in_the_way or ticks_diff(now_ms, caller.came_ms) > PATIENCE_MS
-
-    def _seat_for(self, ticket: bytes) -> WebSocket:
+    def _seat_for(self, ticket: str) -> WebSocket:
         """The client's own seat, a free one, or else that of the client that has been silent longest.
 
         A newcomer always gets a seat, since it may bring a stop. It never gets that of the client that drove last.
@@ -137,7 +137,7 @@ class Radio:
         for seat in self.seats:
             seat.end()
         for caller in self._callers:
-            caller.socket.close()
+            caller[0].close()
         if self._listener:
             self._listener.close()
         self.wifi.close()

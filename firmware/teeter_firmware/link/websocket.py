@@ -30,8 +30,8 @@ BUFFER_BYTES = const(LONGEST_PAYLOAD + 8)
 # Writes that may be unanswered. Five connections' worth fit a Pico's network stack, and their pongs and a request fit
 # the six segments that an ESP32 holds for a socket.
 MOST_UNANSWERED = const(4)
-MOST_READS = const(16)  # in one round of the main loop
-FLOODED_ROUNDS = const(32)  # a client that has another request waiting in so many rounds in a row is dropped
+MOST_READS = const(24)  # in one round of the main loop; a message takes three
+MOST_FLOODED = const(32)  # a client that sends more messages than this in a row while it is `deaf` is dropped
 ABSENT_MS = const(15_000)  # a client that is gone or takes nothing keeps its seat for this long
 
 NORMAL_CLOSE = b"\x88\x02\x03\xe8"  # code 1000
@@ -57,7 +57,7 @@ class WebSocket:
         self.bad_frames = 0
         self.deaf = True  # it cannot take a frame now
         self.visit = 0  # goes up whenever a client has left for good
-        self.ticket: bytes | None = None
+        self.ticket: str | None = None
         self.heard_ms = self._took_ms = ticks_ms()
         self._readable, self._scratch = readable, scratch
         self._socket: Any = None
@@ -65,16 +65,19 @@ class WebSocket:
         self._incoming = bytearray(BUFFER_BYTES)
         self._received = self._pings = self._pongs = self._flooded = 0
 
-    def attach(self, socket: Any, ticket: bytes) -> None:
+    def attach(self, socket: Any, ticket: str) -> None:
         """Seat a client. One with no ticket is sent the page, and no more."""
         if not ticket or ticket != self.ticket:
             self.end(SEAT_TAKEN)
         self._hang_up()
         self._socket, self.ticket, self.deaf = socket, ticket, False
         self.heard_ms = self._took_ms = ticks_ms()
-        self._readable.register(socket, 1)  # select.POLLIN
-        if not ticket:
-            self._page = open(PAGE, "rb")  # noqa: SIM115
+        try:
+            self._readable.register(socket, 1)  # select.POLLIN
+            if not ticket:
+                self._page = open(PAGE, "rb")  # noqa: SIM115
+        except (OSError, MemoryError):
+            self.end()
 
     def end(self, farewell: bytes = NORMAL_CLOSE) -> None:
         """Free the seat."""
@@ -99,89 +102,67 @@ class WebSocket:
                 pass
 
     def poll(self, now_ms: int) -> None:
-        if not self.deaf:
-            self._took_ms = now_ms
-            if self._page:
-                self._send_page()
-        elif ticks_diff(now_ms, self._took_ms) > ABSENT_MS:
-            self.end()
-
-    def _send_page(self) -> None:
-        count = self._page.readinto(self.request, LONGEST_PAYLOAD)
-        if count:
-            self._send(BINARY, self.request, count)
-        elif self._pongs == self._pings:  # closing with a pong unread would reset the connection
-            self.end()
+        """Send the next piece of the page, or free the seat of a client that has gone."""
+        if self.deaf:
+            if ticks_diff(now_ms, self._took_ms) > ABSENT_MS:
+                self.end()
+            return
+        self._took_ms = now_ms
+        if self._page:
+            count = self._page.readinto(self.request, LONGEST_PAYLOAD)
+            if count:
+                self._send(BINARY, self.request, count)
+            elif self._pongs == self._pings:  # closing with a pong unread would reset the connection
+                self.end()
 
     def receive(self) -> int:
         """Take what has come. Returns the payload's length once a frame is in `request`, and otherwise -1."""
-        if not self._socket:
-            return -1
-        payload_bytes = -1
+        message = self._incoming
         try:
             for _ in range(MOST_READS):
-                if not self._read():
-                    self._flooded = 0
-                    return payload_bytes
-                if payload_bytes >= 0:
+                if not self._socket:
                     break
-                if self._received == self._size():
+                size = SHORTEST  # of the message, as far as is known. No read goes past its end
+                if self._received >= SHORTEST:
+                    length = message[1] - MASKED
+                    size += length if length < LONG else 2 + (message[2] << 8 | message[3])
+                    if size > BUFFER_BYTES or not 0 <= length <= LONG or self._flooded > MOST_FLOODED:
+                        self._refuse()
+                        break
+                if self._received == size:
                     payload_bytes = self._take()
-            self._flooded += 1
-            if self._flooded > FLOODED_ROUNDS:
-                self._refuse()
+                    if payload_bytes >= 0:
+                        return payload_bytes
+                    continue
+                count = self._socket.readinto(self._scratch, size - self._received)
+                if count is None:
+                    break
+                if not count:
+                    self.end()
+                copy(message, self._received, self._scratch, 0, count)
+                self._received += count
         except (OSError, MemoryError):
             self._hang_up()
-        return payload_bytes  # even from a client that has just gone: it may be a stop
-
-    def _size(self) -> int:
-        """The size of the incoming message, or SHORTEST until its header is in."""
-        message = self._incoming
-        if self._received < SHORTEST:
-            return SHORTEST
-        length = message[1] & ~MASKED
-        return SHORTEST + length if length < LONG else SHORTEST + 2 + (message[2] << 8 | message[3])
-
-    def _read(self) -> bool:
-        """Read on, but not past the end of one message. False if nothing has come, or the client has been dropped."""
-        if not self._socket:
-            return False
-        size = self._size()
-        if self._received >= SHORTEST:
-            if size > BUFFER_BYTES or not MASKED <= self._incoming[1] <= MASKED + LONG:
-                self._refuse()
-                return False
-            if self._received == size:  # read ahead in the last round
-                return True
-        count = self._socket.readinto(self._scratch, size - self._received)
-        if count:
-            copy(self._incoming, self._received, self._scratch, 0, count)
-            self._received += count
-        elif count == 0:
-            self.end()
-        return bool(count)
+        return -1
 
     def _take(self) -> int:
         """Act on a whole message. Returns the length of its payload if it is a request, and otherwise -1."""
-        message, scratch = self._incoming, self._scratch
+        message, payload = self._incoming, self.request
         at = SHORTEST + 2 if message[1] == MASKED + LONG else SHORTEST
         count, self._received = self._received - at, 0
+        _unmask(payload, message, at, count)
         self.heard_ms = ticks_ms()
+        self._flooded = self._flooded + 1 if self.deaf else 0
         if message[0] == CLOSE:
             self.end()
-        elif not MASKED <= message[1] <= MASKED + LONG:
-            self._refuse()
         elif message[0] == PONG:
-            _unmask(scratch, message, at, count)
-            if count == 1 and scratch[0] - self._pongs & 255 <= self._pings - self._pongs & 255:
-                self._pongs = scratch[0]
+            if count == 1 and payload[0] - self._pongs & 255 <= self._pings - self._pongs & 255:
+                self._pongs = payload[0]
                 self.deaf = self._pings - self._pongs & 255 >= MOST_UNANSWERED
         elif message[0] == PING and count < LONG:
-            _unmask(self.request, message, at, count)
             if not self.deaf:
-                self._send(PONG, self.request, count)
+                self._send(PONG, payload, count)
         elif message[0] == BINARY and count >= HEADER_BYTES and self.ticket:
-            _unmask(self.request, message, at, count)
             return count - HEADER_BYTES
         else:
             self._refuse()

@@ -50,17 +50,14 @@ class WiFi:
             self._interface.config(pm=WLAN.PM_NONE)  # a radio that saves power answers late
             self._interface.connect(self._network, self._password)
             return
+        settings = {"ssid": self.name, "key": self._password, "security": WLAN.SEC_WPA2 if self.is_esp32 else PICO_WPA2}
         try:
-            self._name_access_point()
+            self._interface.config(**settings)
         except OSError:  # an ESP32 that was last a station takes these settings only once it has been an access point
             self._interface.active(True)
             self._interface.active(False)
-            self._name_access_point()
+            self._interface.config(**settings)
         self._interface.active(True)
-
-    def _name_access_point(self) -> None:
-        security = WLAN.SEC_WPA2 if self.is_esp32 else PICO_WPA2
-        self._interface.config(ssid=self.name, key=self._password, security=security)
 
     def poll(self, now_ms: int) -> None:
         """Join again if the network has gone. An ESP32 does that by itself.

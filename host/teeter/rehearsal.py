@@ -76,6 +76,8 @@ def attend(board: Any, order: str, *numbers: float) -> Any:
             rig.attended = True
         elif order == "push":
             world.push(numbers[0] * PUSH_M_S * (world.physical.body_mass + 2 * world.physical.wheel_mass))
+        elif order == "wheel_angles":
+            return world.wheel_angles.tolist()
         elif order == "room":
             return rig.room and rig.room.view(SERVED_POINTS)
         elif order in ("load", "wear"):

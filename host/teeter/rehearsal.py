@@ -70,7 +70,7 @@ def attend(board: Any, order: str, *numbers: float) -> Any:
             getattr(world, order)(*numbers)
         elif order == "stand_up":
             world.block_wheels(False)
-            rig.stand_up()
+            rig.stand_up(*numbers)
         elif order == "watch_over":
             world.block_wheels(False)
             rig.attended = True

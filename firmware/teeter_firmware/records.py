@@ -100,6 +100,12 @@ def _shape(annotation: Any, low: float | None = None, high: float | None = None,
     return Shape(annotation, annotation.word_count)
 
 
+def _from_the_start(index: int) -> int:
+    if index < 0:
+        raise IndexError("the chip cannot count from the end")
+    return index
+
+
 class Record:
     """`Kind()` makes one of zeros. `Kind(buffer)` views a buffer, and `Kind(record, address)` a place in another's."""
 
@@ -131,10 +137,10 @@ class Record:
         self.fields[name].__set__(self, value)
 
     def __getitem__(self, address: int) -> int:
-        return int(self.words[self._at + address])
+        return int(self.words[self._at + _from_the_start(address)])
 
     def __setitem__(self, address: int, value: int) -> None:
-        self.words[self._at + address] = value
+        self.words[self._at + _from_the_start(address)] = value
 
     def __bytes__(self) -> bytes:
         return bytes(self.words[self._at : self._at + self.word_count])
@@ -153,7 +159,7 @@ class Items(Generic[Item]):
         return len(self._addresses())
 
     def __iter__(self) -> Iterator[Item]:
-        return iter(self[:])
+        return (self._shape.item.view(self.words, at) for at in self._addresses())
 
     @overload
     def __getitem__(self, index: int) -> Item: ...
@@ -161,6 +167,7 @@ class Items(Generic[Item]):
     def __getitem__(self, index: slice) -> list[Item]: ...
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
+            _from_the_start(min(index.start or 0, index.stop or 0))
             return [self._shape.item.view(self.words, at) for at in self._addresses()[index]]
         return self._shape.item.view(self.words, self._address(index))
 
@@ -168,9 +175,7 @@ class Items(Generic[Item]):
         self.words[self._address(index)] = value
 
     def _address(self, index: int) -> int:
-        if index < 0:
-            raise IndexError("the chip cannot count from the end")
-        return self._addresses()[index]
+        return self._addresses()[_from_the_start(index)]
 
 
 class Array(Items[Item]):

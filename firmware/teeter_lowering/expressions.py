@@ -23,7 +23,7 @@ from teeter_lowering.scopes import (
     is_record,
     record_attributes,
 )
-from teeter_lowering.trees import READS, assigned, effect, expression, variable
+from teeter_lowering.trees import READS, WRITES, assigned, effect, expression, variable
 
 UNKNOWN = object()
 AT_BUILD_TIME = (records.size, records.declared, records.fixed, records.real, records.extra_bits)
@@ -35,9 +35,11 @@ class Job:
 
     inlining: bool = False
     pointers: bool = False
+    unsigned: set[str] = field(default_factory=set)  # the variables that point at bytes or 16-bit numbers
     names: Counter[str] = field(default_factory=Counter)  # those in use
     needs: dict[str, tuple[str, str]] = field(default_factory=dict)  # what it must import: its module and name there
     inlined: set[tuple[str, str]] = field(default_factory=set)
+    calls: dict[str, str] = field(default_factory=dict)  # the full name of each viper function that it calls
     stack: list[ast.AST] = field(default_factory=list)  # the functions being written out
 
     def new_name(self, wish: str) -> str:
@@ -128,7 +130,7 @@ class Expressions(ABC):
         if isinstance(found, Place) and found.shape.kind is int:
             found = found.word()
             found.ctx = getattr(node, "ctx", ast.Load())
-        self._effect = max(self._effect, READS * isinstance(found, ast.Subscript))
+        self._effect = max(self._effect, min(READS, effect(found.index if isinstance(found, Place) else found)))
         return found
 
     def _parts(self, node: Any) -> Any:
@@ -172,17 +174,31 @@ class Expressions(ABC):
         return owner.moved(shape_of(inner), int(inner))
 
     def _subscript(self, node: ast.Subscript) -> Any:
-        owner, index = self.meaning(node.value), self.value(node.slice)
-        if not isinstance(owner, Place):
-            return ast.Subscript(owner, index, node.ctx)
-        if isinstance(index, ast.Slice):
-            raise self.refuse(node, "a record can be sliced only in a `for`")
+        owner = self.meaning(node.value)
+        is_unsigned = getattr(owner, "id", "") in self.job.unsigned
+        if not isinstance(owner, Place) and not is_unsigned:
+            return ast.Subscript(owner, self.value(node.slice), node.ctx)
+        index = self.index(node.slice)
+        if is_unsigned:  # numba would take the difference of two of these as unsigned, but a sum with 0 is signed
+            item = ast.Subscript(owner, index, node.ctx)
+            return item if self.job.pointers or isinstance(node.ctx, ast.Store) else expression("{} + 0", item)
         if not owner.shape.item:
             return owner.moved(WORD, index)
         most = owner.shape.words // owner.shape.item.words if owner.shape.kind is records.Array else 2**31
         if isinstance(index, ast.Constant) and index.value not in range(most):
             raise self.refuse(node, "this index is out of range")
         return owner.item(index)
+
+    def index(self, node: ast.expr) -> Any:
+        """An index, an address or a slice's bound. The lowered code may work it out more than once."""
+        lowered = self.value(node)
+        if isinstance(lowered, ast.Slice):
+            raise self.refuse(node, "a record can be sliced only in a `for`")
+        if isinstance(lowered, ast.Constant) and lowered.value < 0:  # type: ignore[operator]
+            raise self.refuse(node, "the chip cannot count from the end")
+        if self.job.inlining and effect(lowered) == WRITES:
+            raise self.refuse(node, "an index cannot call a viper function, so give the call a line of its own")
+        return lowered
 
     def _unaryop(self, node: Any) -> Any:
         node = self._parts(node)
@@ -227,6 +243,8 @@ class Expressions(ABC):
 
     def _call(self, node: ast.Call) -> Any:
         called = self.known(node.func)
+        if node.keywords and (is_record(called) or (self.job.inlining and firmware_function(called))):
+            raise self.refuse(node, "give every argument by position")
         if is_record(called):
             return self._view(node, called)
         if called is records.address or called is records.after or ast.unparse(node.func) == "len":
@@ -240,9 +258,9 @@ class Expressions(ABC):
         if function and self.job.inlining and not function.is_viper:
             return self.write_out(node, function)
         if function and self.job.inlining:
-            lowered = ast.Call(
-                self._global(function.node.name, function.scope.name), list(map(self.value, node.args)), []
-            )
+            name = self._global(function.node.name, function.scope.name)
+            self.job.calls[name.id] = f"{function.scope.name}.{function.node.name}"
+            lowered = ast.Call(name, list(map(self.value, node.args)), [])
             result = type(self)(function.scope, self.job).viper_type(function.node.returns)
             lowered = expression(f"{result}({{}})", lowered) if result in ("int", "bool") else lowered
         else:
@@ -258,7 +276,7 @@ class Expressions(ABC):
         buffer = self.meaning(node.args[0])
         if not isinstance(buffer, Place):
             buffer = Place(WORD, expression("ptr32({})", buffer) if self.job.pointers else buffer, self.job.pointers)
-        return buffer.at(shape_of(kind), self.value(node.args[1]) if node.args[1:] else ast.Constant(0))
+        return buffer.at(shape_of(kind), self.index(node.args[1]) if node.args[1:] else ast.Constant(0))
 
     @abstractmethod
     def write_out(self, call: ast.Call, function: Function) -> Any:

@@ -6,9 +6,11 @@ from typing import Any
 
 from teeter_lowering.expressions import Expressions
 from teeter_lowering.places import Place
+from teeter_lowering.rules import check
 from teeter_lowering.scopes import Function
 from teeter_lowering.trees import READS, WRITES, assigned, assignment, effect, is_simple, leaves, names, variable
 
+UNSIGNED = ("ptr8", "ptr16")
 RESULT = "return"  # stands for the variable that takes the result; no real name can be this
 
 
@@ -16,11 +18,12 @@ class Inlining(Expressions):
     def write_out(self, call: ast.Call, function: Function) -> Any:
         node, job = function.node, self.job
         parameters = [argument.arg for argument in node.args.args]
-        if call.keywords or len(call.args) != len(parameters) or node in job.stack:
+        if len(call.args) != len(parameters) or node in job.stack:
             raise self.refuse(call, f"give {node.name} every argument by position, and do not let it call itself")
+        check(function)
         job.inlined.add((function.scope.name, node.name))
         before, arguments = self._effect, [self.meaning(argument) for argument in call.args]
-        touched = effect(*(argument for argument in arguments if not isinstance(argument, Place)))
+        touched = effect(*(each.index if isinstance(each, Place) else each for each in arguments))
         calls = touched == WRITES
         body = node.body[bool(ast.get_docstring(node)) :]
         is_formula = len(body) == 1 and isinstance(body[0], ast.Return)
@@ -33,6 +36,7 @@ class Inlining(Expressions):
         for name, argument in zip(parameters, arguments, strict=True):
             in_place = is_formula and not calls and (self._conditional or names(*body)[name] <= 1)
             inner.bind(name, argument, in_place, name in inner.writes)
+        inner.note_unsigned(node)
         job.stack.append(node)
         if is_formula:
             result = inner.meaning(body[0].value)  # type: ignore[attr-defined]
@@ -50,6 +54,11 @@ class Inlining(Expressions):
         self.out += inner.out
         self._effect = max(before, effect(result.word() if isinstance(result, Place) else result))
         return result
+
+    def note_unsigned(self, function: ast.FunctionDef) -> None:
+        for argument in function.args.args:
+            if self.viper_type(argument.annotation) in UNSIGNED:
+                self.job.unsigned.add(ast.unparse(self.local[argument.arg]))
 
     def bind(self, name: str, meaning: Any, in_place: bool, changes: bool) -> None:
         """Give a name a meaning, with a variable to hold it unless it is as cheap without."""

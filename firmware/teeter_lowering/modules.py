@@ -1,7 +1,7 @@
 """Lowers whole modules, and prints them with the source's line numbers.
 
-The target "chip" is for mpy-cross. The target "plain" only indexes its buffers, and is for numba, the `sim` board and
-bytecode.
+The target "chip" is for mpy-cross, and "thumb" is the same with smaller machine code for a Pico. The target "plain"
+only indexes its buffers, and is for numba and the `sim` board.
 """
 
 import ast
@@ -13,8 +13,9 @@ from typing import Any
 from teeter_lowering.expressions import Job
 from teeter_lowering.scopes import BUILD_ONLY, Function, LoweringError, Scope, module_paths, scope_of
 from teeter_lowering.statements import Translator, translate
+from teeter_lowering.thumb.linking import SHARED, link
 from teeter_lowering.trees import assignment, expression, names, variable
-from teeter_lowering.viper import optimise
+from teeter_lowering.viper import with_short_reaches
 
 
 class Module:
@@ -23,6 +24,7 @@ class Module:
     def __init__(self, scope: Scope, target: str) -> None:
         self.scope, self.needs, self.inlined = scope, dict[str, tuple[str, str]](), set[tuple[str, str]]()
         self.vipers: list[ast.stmt] = []
+        self.callable: dict[str, tuple[ast.FunctionDef, dict[str, str]]] = {}  # the vipers, with what each calls
         self.plain: dict[str, ast.FunctionDef] = {}  # not yet lowered, since they may only ever be written out
         self.body: list[ast.stmt] = []
         for statement in scope.tree.body:
@@ -48,10 +50,11 @@ class Module:
         self.body += [each for each in lowered if not isinstance(each, ast.Pass)]
 
     def _add_viper(self, node: ast.FunctionDef, target: str, owner: str) -> None:
-        job = Job(inlining=True, pointers=target == "chip", needs=self.needs, inlined=self.inlined)
+        job = Job(inlining=True, pointers=target != "plain", needs=self.needs, inlined=self.inlined)
         lowered = translate(Function(self.scope, node), job)
-        if target == "chip":
-            optimise(lowered)
+        if job.pointers:
+            lowered = with_short_reaches(lowered)
+        self.callable[f"{self.scope.name}.{node.name}"] = lowered, job.calls
         self.vipers.append(lowered)
         if owner:
             self.vipers += [assignment(expression(f"{owner}.{node.name}"), variable(node.name))]
@@ -74,6 +77,10 @@ class Module:
                 )
             )
 
+    def replace_vipers(self, replacements: dict[str, Any]) -> None:
+        self.vipers = [replacements.get(f"{self.scope.name}.{getattr(each, 'name', '')}", each) for each in self.vipers]
+        self.needs["run_shared"] = SHARED, "run_shared"
+
     def tree(self) -> ast.Module:
         """With the imports that are still needed, and no others."""
         body = sorted(self.body, key=lambda statement: statement.lineno)
@@ -93,7 +100,8 @@ class Module:
                 return ast.copy_location(ast.ImportFrom(node.module, kept, node.level), node)
 
         body = [each for each in map(Imports().visit, body) if not isinstance(each, ast.Pass)]
-        body += [ast.ImportFrom(home, [ast.alias(name, alias)], 0) for alias, (home, name) in self.needs.items()]
+        for alias, (home, name) in self.needs.items():
+            body += [ast.ImportFrom(home, [ast.alias(name, alias)], 0)] * (alias in used)
         return ast.Module(body + self.vipers, [])
 
 
@@ -143,8 +151,16 @@ def lower(scopes: list[Scope], target: str) -> dict[str, str]:
             break
         for module, name in due:
             module.add(module.plain.pop(name))
-    trees = {module.scope: module.tree() for module in modules}
-    return {scope.name: text(tree) for scope, tree in trees.items() if tree.body or scope.path.name == "__init__.py"}
+    texts = {}
+    if target == "thumb":
+        replacements, shared = link({label: each for module in modules for label, each in module.callable.items()})
+        texts[SHARED] = ast.unparse(shared)
+        for module in modules:
+            module.replace_vipers(replacements)
+    for module in modules:
+        if (tree := module.tree()).body or module.scope.path.name == "__init__.py":
+            texts[module.scope.name] = text(tree)
+    return texts
 
 
 def _called(module: Module) -> Iterator[tuple[str, str]]:

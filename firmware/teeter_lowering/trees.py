@@ -6,11 +6,20 @@ from collections import Counter
 from typing import Any
 
 READS, WRITES = 1, 2
+PURE = ("int", "bool", "ptr8", "ptr16", "ptr32", "range", "len")
 
 
 def expression(text: str, *parts: ast.expr) -> Any:
     """`text` with each {} filled by a part."""
     return ast.parse(text.format(*(f"({ast.unparse(part)})" for part in parts)), mode="eval").body
+
+
+def unshared(function: ast.FunctionDef) -> Any:
+    """A copy that is safe to change, as no node is in two places. It has no line numbers."""
+    made = ast.parse(ast.unparse(function)).body[0]
+    for node in ast.walk(made):
+        node.lineno = 0  # type: ignore[attr-defined]
+    return made
 
 
 def variable(name: str) -> ast.Name:
@@ -33,13 +42,13 @@ def assigned(body: list[Any]) -> Counter[str]:
     return names(*body, how=ast.Store)
 
 
-def effect(*nodes: ast.AST) -> int:
+def effect(*nodes: ast.AST | None) -> int:
     """What lowered code may do to memory: 0, READS or WRITES. A call could do anything."""
     found = 0
-    for part in (part for node in nodes for part in ast.walk(node)):
+    for part in (part for node in nodes if node for part in ast.walk(node)):
         if isinstance(part, ast.Subscript):
             found = max(found, WRITES if isinstance(part.ctx, ast.Store) else READS)
-        elif isinstance(part, ast.Call) and ast.unparse(part.func) not in ("int", "bool", "ptr32", "range"):
+        elif isinstance(part, ast.Call) and ast.unparse(part.func) not in PURE:
             found = WRITES
     return found
 
@@ -48,8 +57,12 @@ def is_simple(node: Any) -> bool:
     return isinstance(node, ast.Name | ast.Constant)
 
 
-def leaves(body: list[ast.stmt], how: type) -> bool:
+def leaves(body: list[Any], how: type) -> bool:
     """Whether a loop's body has its own `break` or `continue`."""
     return any(
-        isinstance(each, how) or (isinstance(each, ast.If) and leaves(each.body + each.orelse, how)) for each in body
+        isinstance(each, how)
+        or leaves(getattr(each, "orelse", []), how)
+        or (not isinstance(each, ast.For | ast.While) and leaves(list(ast.iter_child_nodes(each)), how))
+        for each in body
+        if not isinstance(each, ast.expr)
     )

@@ -90,8 +90,8 @@ def _emulated_board(config: Mapping[str, Any], rig: Rig, files: Mapping[str, byt
     return EmulatedBoard(config, rig, files, paced, image=pico_image(bool(config.get("wireless"))))
 
 
-def firmware_files(viper: bool = True, packed: bool = False, radio: bool = False) -> dict[str, bytes]:
+def firmware_files(packed: bool = False, radio: bool = False) -> dict[str, bytes]:
     """The firmware compiled for the Pico, by its paths on the board."""
     return {
-        f"/lib/teeter_firmware/{name}": code for name, code in compile_firmware("armv6m", viper, packed, radio).items()
+        f"/lib/teeter_firmware/{name}": code for name, code in compile_firmware("armv6m", packed, radio).items()
     }

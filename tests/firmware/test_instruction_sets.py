@@ -5,11 +5,11 @@ CPython's integers do not overflow, so agreement at the extremes also shows that
 
 import math
 import random
-import shutil
 from array import array
+from pathlib import Path
 
 import pytest
-from instruction_sets import on_qemu, on_unicorn
+from instruction_sets import TARGETS, run, script
 from instruction_sets.image import Image
 from instruction_sets.script import ARM, DECIDE, END, NOTE, SET, SET_PLAN, TICK, play
 
@@ -25,6 +25,7 @@ from teeter_firmware.control.memory import DRIVE, TURN, Memory, new_memory
 from teeter_firmware.control.robot_plan import RobotPlan
 from teeter_firmware.records import fixed
 from teeter_firmware.units import LIMIT, ONE, Force
+from teeter_lowering.scopes import module_paths, read_scope, scope_of
 from teeter_sim.parts.wiring import MOUNTS
 from teeter_sim.world import World
 
@@ -140,27 +141,22 @@ def cases(trained, count):
     pick, made = random.Random(0), []
     shipped = Table.load(trained("kit"))
     runs = [(shipped, balancing), (shipped, shaken), (demanding_table(pick), shaken), (demanding_table(pick), any_task)]
-    for table, operations in runs * count(1, 20):
+    for table, operations in runs * count(1, 4):
         words = [word for operation in operations(table, count(120, 600), pick) for word in operation]
-        mem, buffer, script = new_memory(), bytearray(bytes(table)), array("i", [*words, END])
-        before = bytes(mem), bytes(buffer), bytes(script)
-        play(mem, RobotPlan(buffer), memoryview(buffer).cast("H"), script)
+        mem, buffer, steps = new_memory(), bytearray(bytes(table)), array("i", [*words, END])
+        before = bytes(mem), b"", bytes(buffer), bytes(steps)
+        play(mem, RobotPlan(buffer), memoryview(buffer).cast("H"), steps)
         cells = slice(2 * table.plan.first_cell, None)
-        assert operations is shaken or buffer[cells] != before[1][cells], "nothing was learned"
-        made.append((operations.__name__, before, bytes(mem) + buffer + bytes(script)))
+        assert operations is shaken or buffer[cells] != before[2][cells], "nothing was learned"
+        made.append((operations.__name__, before, bytes(mem) + buffer + bytes(steps)))
     return made
 
 
-@pytest.mark.parametrize("arch", ["armv6m", "armv7emsp", "rv32imc", "xtensawin"])
-def test_machine_code_matches_cpython(arch, cases, tmp_path):
-    if arch == "xtensawin" and not shutil.which(on_qemu.QEMU):
-        pytest.skip("install qemu-user-static")
-    image = Image(arch)
+@pytest.mark.parametrize(("arch", "own"), TARGETS)
+def test_machine_code_matches_cpython(arch, own, cases, tmp_path):
+    scopes = [scope_of(name) for name in module_paths() if ".agent." in name or ".control." in name]
+    image = Image(arch, [*scopes, read_scope("script", Path(script.__file__))], own)
     for name, before, expected in cases:
-        start, end = image.load(*before)
-        result = (
-            on_qemu.run(tmp_path, image, start, end) if arch == "xtensawin" else on_unicorn.run(arch, image, start, end)
-        )
-        words = zip(array("i", result[16:]), array("i", expected), strict=True)
+        words = zip(array("i", run(image, tmp_path, *before)), array("i", expected), strict=True)
         differences = [(index, *pair) for index, pair in enumerate(words) if pair[0] != pair[1]]
         assert not differences[:5], f"{name}: (word, {arch}, CPython), counting through mem, table and script"

@@ -1,21 +1,17 @@
-"""Links the firmware's viper functions into one block of memory, with the structures that their code looks at.
+"""Links viper functions into one block of memory, with the structures that their code looks at.
 
 Integers and pointers become objects as small integers do, so a value that MicroPython would have to allocate for loses
 its top bit here, and shows as a mismatch. A global's name is its function object's address over 256.
 """
 
 import ast
+import itertools
 import struct
-from pathlib import Path
 
-from instruction_sets import script
 from instruction_sets.mpy import Mpy
 from teeter.install.compiler import compile_module
-from teeter_lowering.cache import lowered
-from teeter_lowering.modules import lower
-from teeter_lowering.scopes import read_scope
-
-LINKED = "teeter_firmware.agent", "teeter_firmware.control"
+from teeter_lowering.modules import Module, lower
+from teeter_lowering.thumb.linking import assembler, compile_all
 
 BASE, SIZE = 1 << 20, 1 << 20
 HELPERS, HELPER_BYTES, HELPER_COUNT = BASE + 0x10000, 64, 64  # MicroPython's mp_fun_table points at these
@@ -40,28 +36,33 @@ def imported_names(source):
 
 
 class Image:
-    def __init__(self, arch):
+    """Its entry is the last module's `play`, which takes four buffers. With `own`, the code is ours and not viper's."""
+
+    def __init__(self, arch, scopes, own=False):
         self.memory = bytearray(SIZE)
-        self._arch, self._end = arch, CODE
+        self.arch, self.own, self._end = arch, own, CODE
         self._thumb = arch.startswith("arm")
         self._objects, self._linked = {}, set()
         helpers = [HELPERS + HELPER_BYTES * number + self._thumb for number in range(HELPER_COUNT)]
         self._helpers = self._place("I", [*CONSTANTS, *helpers[len(CONSTANTS) :]])
-        sources = [source for name, source in lowered("chip").items() if name.startswith(LINKED)]
-        for source in [*sources, *lower([read_scope("script", Path(script.__file__))], "chip").values()]:
-            self._link(source)
-        self.entry = self._object("play")
+        if own:
+            functions = {label: each for scope in scopes for label, each in Module(scope, "thumb").callable.items()}
+            play = assembler("play", 4, "int", [f"{scopes[-1].name}.play"], compile_all(functions))
+            self.entry = self._place("B", self._compile(ast.unparse(play)).functions[0]) + 1
+        else:
+            for source in lower(scopes, "chip").values():
+                self._link(source)
+            self.entry = self._object("play")
 
     def write(self, address, data):
         self.memory[address - BASE : address - BASE + len(data)] = data
 
-    def load(self, mem, table, operations):
-        """Place the arguments of `play`. Returns where their list is, and where they end."""
-        arguments = DATA + 16, DATA + 16 + len(mem), DATA + 16 + len(mem), DATA + 16 + len(mem) + len(table)
-        data = struct.pack("<4I", *(address << 1 | 1 for address in arguments)) + mem + table + operations
-        assert DATA + len(data) < BASE + SIZE - 0x8000
-        self.write(DATA, data)
-        return DATA, DATA + len(data)
+    def load(self, *buffers):
+        """Place the arguments of `play`; an empty one is the next again. Returns where their list is, and their end."""
+        *self.arguments, end = itertools.accumulate(map(len, buffers), initial=DATA + 16)
+        assert end < BASE + SIZE - 0x8000
+        self.write(DATA, struct.pack("<4I", *(address << 1 | 1 for address in self.arguments)) + b"".join(buffers))
+        return DATA, end
 
     def _place(self, kind, values):
         address, data = self._end, struct.pack(f"<{len(values)}{kind}", *values)
@@ -73,7 +74,7 @@ class Image:
         return self._objects.setdefault(function, BASE + 256 * (1 + len(self._objects)))
 
     def _compile(self, source):
-        return Mpy(compile_module(source, "module.py", self._arch))
+        return Mpy(compile_module(source, "module.py", self.arch))
 
     def _link(self, source):
         compiled, own = self._compile(source), viper_functions(source)

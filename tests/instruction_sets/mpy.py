@@ -1,13 +1,13 @@
-"""Reads .mpy files, as py/persistentcode.c defines them, far enough to get at their viper functions."""
+"""Reads .mpy files, as py/persistentcode.c defines them, far enough to get at their machine code."""
 
 import io
 
-VIPER = 2
+VIPER, ASSEMBLER = 2, 3
 TUPLE, STRING, BYTES = 10, 5, 6
 
 
 class Mpy:
-    """`names` is the file's table of names, and `functions` the machine code of each viper function, in order."""
+    """`names` is the file's table of names, and `functions` the machine code of each function, in order."""
 
     def __init__(self, data):
         self._stream = io.BytesIO(data)
@@ -46,8 +46,8 @@ class Mpy:
         header = self._number()
         code = self._stream.read(header >> 3)
         if header & 3:
-            assert header & 3 == VIPER
-            self._number()
+            for _ in range({VIPER: 1, ASSEMBLER: 3}[header & 3]):
+                self._number()
             self.functions.append(code)
         for _ in range(self._number() if header & 4 else 0):
             self._code()

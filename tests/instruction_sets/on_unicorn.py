@@ -32,8 +32,8 @@ HELPERS = {
 }
 
 
-def run(arch, image, start, end):
-    kind, model, (first, stack, link, counter), return_instruction = MACHINES[arch]
+def run(image, start, end):
+    kind, model, (first, stack, link, counter), return_instruction = MACHINES[image.arch]
     machine = unicorn.Uc(*kind)
     machine.ctl_set_cpu_model(model)
     machine.mem_map(layout.BASE, layout.SIZE)
@@ -57,7 +57,9 @@ def run(arch, image, start, end):
             machine.reg_write(first, HELPERS[number](argument(0), argument(1)) & 0xFFFFFFFF)
 
     machine.hook_add(unicorn.UC_HOOK_CODE, helper, begin=layout.HELPERS, end=layout.HELPERS + len(helpers) - 1)
-    entry = prepare_call(image.entry, 4, start)
+    entry = image.entry if image.own else prepare_call(image.entry, 4, start)
+    for index, address in enumerate(image.arguments if image.own else ()):
+        machine.reg_write(first + index, address)
     machine.reg_write(stack, layout.BASE + layout.SIZE)
     machine.reg_write(link, layout.BASE | entry & 1)
     machine.emu_start(entry, layout.BASE)

@@ -10,7 +10,7 @@ from teeter.errors import TeeterError
 from teeter.link.client import Client
 from teeter.link.opening import open_simulated_radio
 from teeter.robot_file import Robot
-from teeter.simulated import firmware_files, radio_secrets, ready_files, simulated_board
+from teeter.simulated import radio_secrets, ready_files, simulated_board
 from teeter.training.practice import train
 from teeter_firmware.agent.plan import Subgoal
 from teeter_firmware.control.memory import Memory
@@ -21,26 +21,6 @@ AGENT = ("decide", "learn")  # discretize and choose, with the features; the rew
 # Nothing cuts a trace short and few decisions repeat, so the lists fill, which is the learner's worst case.
 FULL_LISTS: dict[str, Any] = {"learning": True, "reach": 2, "algorithm": "sarsa", "lambda": 1.0, "epsilon": 0.3}
 COMMAND_EVERY_S = 0.1
-FAST_HZ = 500
-
-# Bytecode has no pointers, so it gets the plan and the cells as two typed copies of the table.
-AS_BYTECODE = b"""
-import gc, os
-from array import array
-from time import ticks_diff, ticks_us
-def load(path, code, size):
-    words = array(code, range(os.stat(path)[6] // size))
-    with open(path, "rb") as file:
-        file.readinto(words)
-    return words
-mem, plan, cells = load("/mem", "i", 4), load("/table", "i", 4), load("/table", "H", 2)
-from teeter_firmware.agent.subgoals import decide, learn
-gc.collect()
-start = ticks_us()
-decide(mem, plan, cells)
-learn(mem, plan, cells)
-print(ticks_diff(ticks_us(), start))
-"""
 
 
 def bench_tick(port: str | None, robot: Robot, table: Table | None, seconds: float, seed: int) -> Result:
@@ -51,27 +31,10 @@ def bench_tick(port: str | None, robot: Robot, table: Table | None, seconds: flo
         with connect(port) as client:
             return _watch(client, seconds, drive=False)
     table = table or train(robot, seed=seed)
-    by_cycles = port == "emu" and not robot.radio  # Wi-Fi leaves no room for the firmware that the profiler can read
     with simulated_board(port, robot, seed=seed, files=ready_files(table)) as board:
-        as_flashed = _armed_run(board, COMMAND_EVERY_S if by_cycles else seconds)
-    if not by_cycles:
-        return as_flashed | ({"clock": "nominal", "allocated_bytes": None, "ram_bytes": None} if port == "sim" else {})
-    fast = train(robot, seed=seed, rate_hz=FAST_HZ)
-    result, slowest = _by_cycles(robot, table, seconds, seed)
-    at_500_hz, _ = _by_cycles(robot, fast, seconds / 2, seed)
-    del at_500_hz["profile"], at_500_hz["ram_bytes"]
-    return result | {
-        "ram_bytes": as_flashed["ram_bytes"],
-        "at_500_hz": at_500_hz,
-        "bytecode": _as_bytecode(robot, table, slowest),
-    }
-
-
-def _unsettled(table: Table) -> Table:
-    """A copy that learns however calm the robot is."""
-    copy = table.copy()
-    copy.plan.settled = 0
-    return copy
+        if port == "sim":
+            return _armed_run(board, seconds) | {"clock": "nominal", "allocated_bytes": None, "ram_bytes": None}
+        return _by_cycles(board, table, seconds)
 
 
 def _watch(client: Client, seconds: float, drive: bool) -> Result:
@@ -119,42 +82,38 @@ def _armed_run(board: Any, seconds: float) -> Result:
         return result | {"ram_bytes": client.memory()[0]}
 
 
-def _by_cycles(robot: Robot, table: Table, seconds: float, seed: int) -> tuple[Result, bytes]:
-    """A tick is the whole interrupt, from entry to return. Also gives `mem` as the slowest decision found it."""
-    from teeter_sim.emulated.profiler import BOOT, Profiler
+def _by_cycles(board: Any, table: Table, seconds: float) -> Result:
+    """A tick is the whole interrupt, from entry to return."""
+    from teeter_sim.emulated.profiler import Profiler
 
-    files = {**ready_files(_unsettled(table)), "/boot.py": BOOT}
-    with simulated_board("emu", robot, seed=seed, files=files, readable=True) as board:  # the profiler needs names
-        profiler = Profiler(board, keep_mem_at=AGENT[0])
-        result = _armed_run(board, seconds)
+    connect(board)
+    profiler = Profiler(board, keep_mem_at=AGENT[0])
+    result = _armed_run(board, seconds)
     first = next(index for index, tick in enumerate(profiler.interrupts) if AGENT[0] in tick.total_us)
     ticks = profiler.interrupts[first:]
-    intervals_us = [later.entered_us - earlier.entered_us for earlier, later in pairwise(ticks)]
     worst = max(ticks, key=lambda tick: tick.duration_us)
     outside_us = worst.duration_us - sum(worst.own_us.values())
-    profile = sorted([*worst.own_us.items(), ("(interrupt entry and exit)", outside_us)], key=lambda row: -row[1])
-    decision_us, mem = max(_decisions(ticks), key=lambda decision: decision[0])
+    profile = sorted([*worst.own_us.items(), ("(drivers and timer)", outside_us)], key=lambda row: -row[1])
     return result | {
         "clock": "cycles",
         "tick_us_max": round(worst.duration_us, 1),
         "agent_us_max": round(max(map(_agent_us, ticks)), 1),
-        "decision_us_max": round(decision_us, 1),
+        "decision_us_max": round(max(_decisions_us(ticks)), 1),
         "tick_us_mean": round(sum(tick.duration_us for tick in ticks) / len(ticks), 1),
-        "jitter_us_max": round(max(abs(interval - table.period * 1e6) for interval in intervals_us), 1),
         "trace_lists_full": round(max(_fullness(tick.mem, table) for tick in ticks if tick.mem is not None), 2),
         "profile": {name: round(own_us, 1) for name, own_us in profile},
-    }, mem.tobytes()
+    }
 
 
 def _agent_us(tick: Any) -> float:
     return sum(tick.total_us[name] for name in AGENT)
 
 
-def _decisions(ticks: list[Any]) -> Iterator[tuple[float, Any]]:
-    """For each decision, the time that it and the learning from it took, in however many ticks, and its `mem`."""
+def _decisions_us(ticks: list[Any]) -> Iterator[float]:
+    """For each decision, the time that it and the learning from it took, in however many ticks."""
     starts = [index for index, tick in enumerate(ticks) if tick.mem is not None]
     for start, end in pairwise(starts):
-        yield sum(map(_agent_us, ticks[start:end])), ticks[start].mem
+        yield sum(map(_agent_us, ticks[start:end]))
 
 
 def _fullness(mem: Any, table: Table) -> float:
@@ -166,14 +125,3 @@ def _fullness(mem: Any, table: Table) -> float:
         taken += sum(len(box.traces) for box in learning)
         places += len(learning) * table.plan.trace_limit
     return float(taken / max(places, 1))
-
-
-def _as_bytecode(robot: Robot, table: Table, mem: bytes) -> Result:
-    """The same decision from the same source without viper. It allocates, so it cannot run in the interrupt at all."""
-    files = {**firmware_files(viper=False), "/main.py": AS_BYTECODE, "/table": bytes(table), "/mem": mem}
-    with simulated_board("emu", robot, installed=False, files=files) as board:
-        board.port.timeout = 10
-        answer = board.port.read_until(b">>> ").decode()
-    if not answer.split()[0].isdecimal():
-        raise TeeterError(f"the agent did not run as bytecode:\n{answer}")
-    return {"decision_us_max": int(answer.split()[0])}

@@ -19,6 +19,7 @@ CLOCKS = {
     "nominal": "sim gives each statement a nominal time and has no heap: measure on emu or on a board.",
 }
 ROWS = {
+    "rate_hz": "ticks a second",
     "tick_us_max": "worst tick, us",
     "tick_us_mean": "mean tick, us",
     "agent_us_max": "agent in one tick, us",
@@ -70,12 +71,7 @@ def bench(
 
 
 def _describe_tick(result: dict[str, Any], profile: bool) -> str:
-    runs = {f"{result['rate_hz']} Hz": result, "500 Hz": result.get("at_500_hz"), "bytecode": result.get("bytecode")}
-    columns = {title: run for title, run in runs.items() if run}
-    lines = [" " * 30 + "".join(f"{title:>10}" for title in columns)]
-    for key, label in ROWS.items():
-        if result.get(key) is not None:
-            lines.append(f"{label:30}" + "".join(f"{run.get(key, ''):>10}" for run in columns.values()))
+    lines = [f"{label:30}{result[key]:>10}" for key, label in ROWS.items() if result.get(key) is not None]
     lines += ["", CLOCKS[result["clock"]]]
     if not result["armed"]:
         lines.append("The robot was not armed, so the agent did not run. Stand it up and arm it first.")

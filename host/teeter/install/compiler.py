@@ -10,28 +10,25 @@ import mpy_cross
 
 from teeter.errors import TeeterError
 from teeter.install import packing
-from teeter.install.packing import JOINED, pack
 from teeter_lowering.cache import kept, lowered
-from teeter_lowering.scopes import SOURCE, module_paths
+from teeter_lowering.scopes import PACKAGE, module_paths
 
 
 @cache
-def compile_firmware(
-    architecture: str, viper: bool = True, packed: bool = False, radio: bool = False
-) -> dict[str, bytes]:
-    """Each .mpy file, by its path in the firmware's folder. Without `viper` it is all bytecode.
+def compile_firmware(architecture: str, packed: bool = False, radio: bool = False) -> dict[str, bytes]:
+    """Each .mpy file, by its path in the firmware's folder.
 
     A `packed` firmware takes less memory, but its tracebacks cannot be read. `radio` says if it will use Wi-Fi.
     """
     built, compiler = {}, version("mpy-cross")
-    texts = lowered("chip" if viper else "plain")
+    texts = lowered("thumb" if architecture.startswith("arm") else "chip")
     if packed:
-        texts = kept([texts, radio, Path(packing.__file__).read_text()], partial(pack, texts, radio))
+        texts = kept([texts, radio, Path(packing.__file__).read_bytes()], partial(packing.pack, texts, radio))
+    packages = {name.rpartition(".")[0] for name in module_paths()}
     for name, text in texts.items():
-        path = Path("packed.py") if name == JOINED else module_paths()[name].relative_to(SOURCE)
-        source = text if viper else text.replace("@micropython.viper", "")
-        arguments = source, path.as_posix(), architecture, name != JOINED
-        built[path.with_suffix(".mpy").as_posix()] = kept([*arguments, compiler], partial(compile_module, *arguments))
+        path = "/".join([*name.split("."), *["__init__"] * (name in packages)]).removeprefix(f"{PACKAGE}/")
+        arguments = text, f"{path}.py", architecture, name != packing.JOINED
+        built[f"{path}.mpy"] = kept([*arguments, compiler], partial(compile_module, *arguments))
     return built
 
 

@@ -1,8 +1,9 @@
 """Packs the firmware into less memory, which leaves room for Wi-Fi, a program or a large table.
 
 MicroPython keeps every module's tables and every name that it has seen in RAM, which comes to a quarter of the
-firmware. So the modules that are always loaded are joined into one, and names that nothing outside can know are made
-short. Constructors that run only at start-up are dropped once they have. The code itself does not change.
+firmware. So the modules that are always loaded are joined into one, and the support for programs into another. Names
+that nothing outside can know are made short. Functions that nothing names are left out, and constructors that run only
+at start-up are dropped once they have.
 """
 
 import ast
@@ -20,10 +21,12 @@ from teeter_lowering.modules import text
 PACKAGE = "teeter_firmware"
 ENTRY, JOINED = f"{PACKAGE}.app", f"{PACKAGE}.packed"
 MAIN_LOOP, RADIO = f"{PACKAGE}.main_loop", f"{PACKAGE}.link.radio"  # joined, with all that they import at their top
+LAUNCHER, JOINED_PROGRAM = f"{PACKAGE}.program.launcher", f"{PACKAGE}.packed_program"
 LOAD_AFRESH = f"""
 import sys
 if sys.modules.pop("{JOINED}", None):  # it has run before, and has lost its constructors
     delattr(sys.modules["{PACKAGE}"], "packed")
+    sys.modules.pop("{JOINED_PROGRAM}", None)
 """
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -92,10 +95,11 @@ class Firmware:
             _import_members(scope, texts)
         imports = (node for node in self._nodes() if isinstance(node, ast.ImportFrom))
         self.whole = {f"{node.module}.{alias.name}" for node in imports for alias in node.names}  # chosen in an `if`
-        self.joined: list[str] = []
-        self._join(MAIN_LOOP)
+        self.homes: dict[str, str] = {}  # the module into which each is joined
+        self._join(MAIN_LOOP, JOINED)
         if radio:
-            self._join(RADIO)
+            self._join(RADIO, JOINED)
+        self._join(LAUNCHER, JOINED_PROGRAM)
         self.keywords = {node.arg for node in self._nodes() if isinstance(node, ast.keyword)}
         self.attributes = dict(zip(sorted(self._own_attributes()), _short_names(), strict=False))
         fresh = _short_names()
@@ -104,20 +108,21 @@ class Firmware:
     def _nodes(self) -> Iterator[ast.AST]:
         return (node for tree in self.trees.values() for node in ast.walk(tree))
 
-    def _join(self, name: str) -> None:
+    def _join(self, name: str, home: str) -> None:
         """Each module comes after those that it imports."""
-        if name not in self.joined:
+        if name not in self.homes:
             for node in self.trees[name].body:
                 if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith(PACKAGE):
-                    self._join(node.module)
-            self.joined.append(name)
+                    self._join(node.module, home)
+            self.homes[name] = home
 
     def _own_attributes(self) -> set[str]:
         """Private ones, and those of several words. A single word, such as `read`, may be MicroPython's too.
 
         What a module outside the joined ones offers may be meant for the user's program, and keeps its name.
         """
-        offered = {name for each in self.trees if each not in self.joined for name in _attributes(self.trees[each])}
+        others = [tree for name, tree in self.trees.items() if self.homes.get(name) != JOINED]
+        offered = {name for tree in others for name in _attributes(tree)}
         defined = {name for tree in self.trees.values() for name in _attributes(tree) if "_" in name}
         spelled_out = self.keywords | {string for tree in self.trees.values() for string in _strings(tree)}
         own = {name for name in defined if (name.startswith("_") or name not in offered) and name[:2] != "__"}
@@ -131,9 +136,9 @@ class Firmware:
                 for alias in node.names:
                     if name == (alias.asname or alias.name):
                         return self.origin(node.module, alias.name)
-        home = JOINED if module in self.joined else module
+        home = self.homes.get(module, module)
         public = (module in self.whole or module == ENTRY) and not name.startswith("_")
-        if name not in _defined(tree) or (public and home != JOINED):
+        if name not in _defined(tree) or (public and home == module):
             return home, name
         return home, self._globals[module, name]
 
@@ -143,7 +148,7 @@ class Shortener(ast.NodeTransformer):
 
     def __init__(self, firmware: Firmware, module: str) -> None:
         self._firmware, self._module = firmware, module
-        self._home = JOINED if module in firmware.joined else module
+        self._home = firmware.homes.get(module, module)
         self._locals: dict[str, str] = {}
         self._in_function = False
         self._parameters = 0  # of the functions around this place
@@ -194,7 +199,8 @@ class Shortener(ast.NodeTransformer):
     def visit_FunctionDef(self, node: Any) -> ast.AST:
         if not isinstance(node, ast.Lambda):
             node.name = self._name(node.name)
-        self._function(node, keep_parameters=False)
+        if "micropython.asm_thumb" not in map(ast.unparse, getattr(node, "decorator_list", ())):
+            self._function(node, keep_parameters=False)
         return node
 
     visit_AsyncFunctionDef = visit_Lambda = visit_FunctionDef
@@ -246,11 +252,26 @@ def _drop_constructors(joined: ast.Module, others: Iterable[ast.Module], runtime
     methods[runtime, "run"].body[:0] = ast.parse("\n".join(f"del {name}.__init__" for name in sorted(once))).body
 
 
+def _drop_unused(trees: Collection[ast.Module]) -> None:
+    """Only functions with short names, which nothing outside the firmware can know."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    used |= {node.name for node in nodes if isinstance(node, ast.alias)}
+    for tree in trees:
+        functions = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name[0].isupper()]
+        if unused := [node for node in functions if node.name not in used]:
+            tree.body = [node for node in tree.body if node not in unused]
+            return _drop_unused(trees)
+
+
 def pack(texts: Mapping[str, str], radio: bool) -> dict[str, str]:
     """From the text of each lowered module, by its name, to the same for the packed firmware."""
     firmware = Firmware(texts, radio)
     trees = {name: Shortener(firmware, name).visit(deepcopy(tree)) for name, tree in firmware.trees.items()}
-    joined = ast.Module([statement for name in firmware.joined for statement in trees.pop(name).body], [])
+    for name, home in firmware.homes.items():
+        trees.setdefault(home, ast.Module([], [])).body += trees.pop(name).body
+    _drop_unused(trees.values())
+    joined = trees.pop(JOINED)
     _drop_constructors(joined, trees.values(), firmware.origin(MAIN_LOOP, "Runtime")[1])
     joined.body += _interning(joined)
     run: Any = next(node for node in trees[ENTRY].body if getattr(node, "name", "") == "run")

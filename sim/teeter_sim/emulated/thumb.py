@@ -303,24 +303,19 @@ def execute(r: Any, flags: Any, memory: Any, op: int) -> int:
 
 
 @compiled
-def is_call(op: int) -> bool:
-    return op >> 11 == 30 or op & 0xFF87 == 0x4780
-
-
-@compiled
 def run(
     registers: Any, status: Any, rom: Any, flash: Any, ram: Any, divider: Any, stops: Any, budget: float
 ) -> tuple[int, bool]:
     """Execute for about `budget` cycles. Returns the cycles spent, and whether the next instruction is rp2040py's.
 
-    For profiling it also stops before the address `stops[0]`, and before a call whose first argument is a later entry.
+    For profiling it also stops before the address `stops[0]`, and before a PUSH whose address is a later entry.
     """
     r, flags, spent = pointer(registers), pointer(status), 0
     memory = pointer(rom), pointer(flash), pointer(ram), pointer(divider)
     while not spent or spent < budget:
         address = np.int64(r[PC])
         op = load(memory, address, 2)
-        if spent and (address == stops[0] or (len(stops) > 1 and is_call(op) and r[0] in stops[1:])):
+        if spent and (address == stops[0] or (len(stops) > 1 and op >> 8 == 0xB5 and address in stops[1:])):
             break
         r[PC] = address + 2
         cycles = (execute(r, flags, memory, op) or mask(r, flags, op, load(memory, address + 2, 2))) if op >= 0 else 0

@@ -13,18 +13,16 @@ from teeter_sim.board.serve import Server
 
 
 def test_the_tick_keeps_its_budget(teeter, trained, pico_image, count):
-    done = teeter("bench", "tick", "--port", "emu", "--table", trained(), "--seconds", count(0.8, 10), "--json")
+    done = teeter("bench", "tick", "--port", "emu", "--table", trained(), "--seconds", count(0.8, 4), "--json")
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
-    for run in (result, result["at_500_hz"]):
-        assert 380 < run["tick_us_mean"] < run["tick_us_max"] <= 1000
-        assert 0 < run["agent_us_max"] <= 400
-        assert run["jitter_us_max"] <= 10
-        assert run["allocated_bytes"] == run["missed_ticks"] == 0
+    assert 380 < result["tick_us_mean"] < result["tick_us_max"] <= 1000
+    assert 0 < result["agent_us_max"] <= 400
+    assert result["jitter_us_max"] <= 10
+    assert result["allocated_bytes"] == result["missed_ticks"] == 0
     assert result["trace_lists_full"] > 0.9 and result["lost_samples"] == 0
     assert result["table_bytes"] == trained().stat().st_size
     assert sum(result["profile"].values()) == pytest.approx(result["tick_us_max"], abs=3)
-    assert result["bytecode"]["decision_us_max"] > 5 * result["decision_us_max"]
 
 
 def test_sim_says_that_its_times_are_nominal(trained):

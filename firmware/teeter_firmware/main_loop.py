@@ -14,21 +14,23 @@ from .link.protocol import (
     ALWAYS,
     CHUNK_BYTES,
     DONE,
-    END_PROGRAM,
+    MISSING,
     NOT_BY_RADIO,
     PROGRAM,
     PROGRAM_FAILED,
     PROGRAM_PART,
+    START_PROGRAM,
+    TOO_LATE,
     WHILE_ARMED,
 )
 from .link.session import Session
+from .link.status import StatusWords
 from .runtime.arming import Arming
 from .runtime.heap import COLLECT_BYTES
 from .runtime.timer import TickTimer
 from .storage.keeper import Keeper
 from .storage.parameters import Parameters
 
-PROGRAM_FILE = "/program.py"
 PROGRAM_BYTES = const(36_000)  # the support for programs takes 23,000, and the rest must still have room to work in
 LOADING_US = const(2_000_000)  # for which loading it may keep the main loop away
 
@@ -41,7 +43,9 @@ class Runtime:
         self.arming = Arming(self.timer)
         self.keeper = Keeper(table, self.arming, Parameters(self.timer))
         self.session = Session(config, self.arming, self.keeper, wifi)
-        self.session.handlers[PROGRAM] = self._program_request, ALWAYS, 1, 2 + CHUNK_BYTES // 4
+        self.session.handlers[PROGRAM] = self._program_request, ALWAYS, 1, 3 + CHUNK_BYTES // 4
+        self._status: StatusWords = self.session.commands.status
+        self._code_by_radio = config.get("radio", {}).get("programs")
         self._programs: Any = None
 
     def run(self) -> None:
@@ -59,17 +63,21 @@ class Runtime:
             self.session.close()
 
     def _loop(self) -> None:
-        self._round()  # which takes the memory that it will keep
-        if PROGRAM_FILE[1:] in os.listdir("/"):
+        self._round()  # first, so that the firmware has taken its memory before a program does
+        self._status.program_stored = "program.py" in os.listdir("/")
+        if self._status.program_stored:
             try:
-                self._launcher().start_stored(PROGRAM_FILE)
+                self._launcher().start_at_boot()
             except MemoryError:  # the robot must work without it
-                self.timer.mem.program_state = PROGRAM_FAILED
+                self._status.program_state = PROGRAM_FAILED
         while True:
-            self._round()
-            while self._programs and self._programs.waiting:
-                self._programs.run()
-            self.session.wait()
+            try:
+                self._round()
+                if self._programs:
+                    self._programs.poll()
+                self.session.wait()
+            except MemoryError:  # the tick needs no memory, so the robot goes on balancing
+                pass
 
     def _round(self) -> None:
         self.timer.shared.quiet_us = 0
@@ -88,13 +96,19 @@ class Runtime:
             gc.threshold(COLLECT_BYTES)  # type: ignore[attr-defined]
             from .program.launcher import Launcher
 
-            self._programs = Launcher(self.arming, self.keeper.parameters, self._round)
+            self._programs = Launcher(self.session.commands, self._round)
         return self._programs
 
     def _program_request(self, peer: Peer) -> int:
-        """Code comes only by cable. While the motors run, soft ticks could not wait for the compiler."""
-        if peer.flag <= END_PROGRAM and peer is not self.session.peers[0]:
-            return NOT_BY_RADIO
         if peer.flag == PROGRAM_PART:
-            return WHILE_ARMED if self.arming.powered and not self.timer.hard else self._launcher().answer(peer)
-        return self._programs.answer(peer) if self._programs else DONE
+            if peer is not self.session.peers[0] and not self._code_by_radio:
+                return NOT_BY_RADIO
+        elif peer.flag != START_PROGRAM:
+            return self._programs.answer(peer) if self._programs else DONE
+        elif self.session.commands.is_stale(peer, 0):
+            return TOO_LATE
+        elif not (self._programs or self._status.program_stored):
+            return MISSING
+        if not self._programs and self.arming.powered and not self.timer.hard:  # loading would hold up soft ticks
+            return WHILE_ARMED
+        return self._launcher().answer(peer)

@@ -81,6 +81,7 @@ def _simulated(kind: str, robot: str, table: Path, seed: int, files: dict[str, b
     from teeter.rehearsal import board_in_room
 
     with board_in_room(kind, robot, table, seed, files) as board, connect(board) as client:
+        client.await_program()
         yield client
 
 
@@ -109,19 +110,21 @@ def _install(port: str, robot: str, table: str, files: dict[str, bytes]) -> None
 @contextmanager
 def _connected(port: str, files: dict[str, bytes]) -> Iterator["Client"]:
     from teeter.install.program_files import PROGRAM
-    from teeter.link.opening import open_client, open_for_code
-    from teeter.link.program import end_program, start_program
+    from teeter.link.opening import open_client
+    from teeter.link.program import start_program
 
     def tidy(step: Callable[[], None]) -> None:
         with suppress(TeeterError):  # the test may have pulled the cable
             step()
 
     with ExitStack() as stack:
-        client = stack.enter_context(open_for_code(port) if files else open_client(port))
+        client = stack.enter_context(open_client(port))
         client.stop()
         stack.callback(tidy, client.revert)
         if files:
-            start_program(client.link, files[PROGRAM])
-            stack.callback(tidy, partial(end_program, client.link))
+            run = start_program(client.link, files[PROGRAM], leased=True)
+            stack.callback(tidy, run.end)
+            client.link.heartbeat = run.read  # so the robot stands still if pytest is killed
+            client.await_program()
         stack.callback(tidy, client.stop)
         yield client

@@ -94,7 +94,6 @@ def test_run_shows_prints_and_the_traceback_of_a_file_as_windows_saves_it(teeter
     ran = teeter("run", "mine.py", "--port", "sim", "--table", trained())
     assert (ran.returncode, ran.stdout) == (1, "héllo True\n")
     assert 'File "mine.py", line 5, in main\nZeroDivisionError' in ran.stderr
-    assert "the radio takes no code" in teeter("run", "mine.py", "--port", "ws://127.0.0.1:9").stderr
 
 
 def test_modules_beside_it_come_along_up_to_a_limit(tmp_path):

@@ -4,7 +4,7 @@ import textwrap
 from contextlib import contextmanager
 
 from support.workbench import workbench
-from teeter.link.program import program_output, start_program
+from teeter.link.program import start_program
 
 IMPORTS = "import asyncio, time\n"
 
@@ -25,9 +25,9 @@ def balancing_with(table, source, name="pico", kind="sim", **options):
 
 def run(bench, source, seconds=30):
     """Try a program as `teeter run` does. Returns what it printed."""
-    start_program(bench.robot.link, source)
+    started = start_program(bench.robot.link, source, leased=True)
     printed, end = b"", bench.board.time + seconds
-    for piece in program_output(bench.robot.link):
+    for piece in started.output():
         printed += piece
         assert bench.board.time < end, printed
     return printed.decode()

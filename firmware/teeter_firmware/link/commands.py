@@ -1,19 +1,21 @@
 """The requests that run the robot; `protocol` says what each holds. Those allowed while armed allocate nothing."""
 
 import gc
+from time import ticks_diff  # type: ignore[attr-defined]
 from typing import Any
 
 from ..control.judge import MOMENT_US, History
 from ..control.limits import TOP_SPEED, TOP_TURN
 from ..control.memory import Memory
+from ..control.writes import PLAN
 from ..dialect import const
 from ..records import size
-from ..runtime.arming import Arming
 from ..runtime.states import CALIBRATING, WARNING
-from ..runtime.timer_state import MAX_SOURCES, WRAP
+from ..runtime.timer_state import MAX_SOURCES, BoardMemory
 from ..storage.keeper import Keeper
 from ..storage.parameters import ADDRESS, GROUP, allows
 from ..units import ONE
+from .description import Description
 from .exchange import Exchange
 from .frames import MAX_PAYLOAD
 from .peer import Peer
@@ -22,6 +24,8 @@ from .protocol import (
     ARM,
     BLOCKED,
     CALIBRATE,
+    CHANGED,
+    DESCRIBE,
     DONE,
     DRIVE,
     GET,
@@ -46,26 +50,28 @@ from .protocol import (
     WHILE_ARMED,
 )
 from .status import StatusWords
-from .telemetry import OFFERED
 from .transfers import Transfers
 
 DRIVE_US = const(500_000)  # how long a drive command holds
 STAMPED_DRIVE_US = const(250_000)  # and one from the page, which sends twenty a second
 STALE_US = const(1_000_000)  # a command that was given longer ago than this may no longer be meant
+STALE_STOP_US = const(10_000_000)
 MOST_WORDS = const(MAX_PAYLOAD // 4)
 
 
 class Commands:
-    def __init__(self, arming: Arming, keeper: Keeper, transfers: Transfers, peers: list[Peer], wifi: Any) -> None:
+    def __init__(self, config: dict, keeper: Keeper, peers: list[Peer], wifi: Any) -> None:
+        self.config = config
         self.keeper = keeper
-        self.transfers = transfers
+        self.transfers = Transfers(keeper)
+        self.description = Description(config, keeper)
         self.peers = peers
         self.wifi = wifi
-        self._words: StatusWords = StatusWords()
+        self.status: StatusWords = StatusWords()  # the program's words are kept up to date by whoever runs it
         self.driver: Exchange | None = None  # the client whose last command was to move
-        self.arming = arming
+        self.arming = keeper.arming
         self.parameters = keeper.parameters
-        self.timer = arming.timer
+        self.timer = keeper.timer
 
     def handlers(self) -> dict[int, tuple]:
         """For each kind of request: its handler, when it is allowed, and the fewest and most words that it holds."""
@@ -74,10 +80,11 @@ class Commands:
             HISTORY: (self._history, ALWAYS, 0, 0),
             HEAP: (self._heap, ALWAYS, 0, 0),
             ARM: (self._arm, ALWAYS, 0, 1),
-            STOP: (self._stop, ALWAYS, 0, 0),
+            STOP: (self._stop, ALWAYS, 0, 1),
             DRIVE: (self._drive, IF_TICKING, 2, 3),
-            GET: (self._get, ALWAYS, 1, 1),
-            SET: (self._set, IF_TICKING, 2, MOST_WORDS),
+            DESCRIBE: (self.description.answer, ALWAYS, 1, 1),
+            GET: (self._get, ALWAYS, 1, MOST_WORDS),
+            SET: (self._set, IF_TICKING, 3, MOST_WORDS),
             SAVE: (self._save, IF_IDLE | IF_CALIBRATING, 0, 0),
             REVERT: (self._revert, IF_TICKING, 0, 0),
             STREAM: (self._stream, ALWAYS, 0, MAX_SOURCES),
@@ -89,8 +96,8 @@ class Commands:
     def _status(self, exchange: Exchange) -> int:
         arming, keeper, shared = self.arming, self.keeper, self.timer.shared
         mem: Memory = self.timer.mem
-        status: StatusWords = self._words
-        status.edition = self.transfers.description.edition
+        status: StatusWords = self.status
+        status.edition = self.description.edition()
         status.job = arming.job
         status.armed = arming.armed
         status.warning = arming.state == WARNING
@@ -102,6 +109,7 @@ class Commands:
         status.gyro_step = mem.settings.gyro_step
         status.tilt = mem.state.tilt
         status.speed = mem.estimate.ground_speed
+        status.turn_rate = mem.estimate.turn_rate
         status.max_speed = mem.limits.max_speed
         status.max_turn = mem.limits.max_turn
         status.shaking = mem.shaking.frequency
@@ -120,7 +128,6 @@ class Commands:
         for peer in self.peers:
             status.lost_samples += peer.stream.count_lost()
             status.bad_frames += peer.link.bad_frames
-        status.program_state = self.timer.mem.program_state
         status.ticks = shared.ticks
         status.tick_us_max = shared.counts.tick_us_max
         status.jitter_us_max = shared.counts.jitter_us_max
@@ -144,69 +151,84 @@ class Commands:
 
     def _ip_address(self, exchange: Exchange) -> int:
         problem = self.wifi.problem if self.wifi else "the robot file has no [radio]"
-        text = (problem or self.wifi.address()).encode()
-        exchange.put_bytes(text, 0, min(len(text), MAX_PAYLOAD))
+        exchange.put_text((problem or self.wifi.address()).encode())
         return NO_RADIO if problem else DONE
 
-    def _is_stale(self, exchange: Exchange, at: int) -> bool:
-        """Wi-Fi may deliver a command long after it was given. Word `at`, if there is one, says when that was."""
-        shared = self.timer.shared
-        return exchange.words > at and shared.ticks - exchange.word(at) & WRAP > STALE_US // shared.period_us
+    def _age(self, exchange: Exchange, at: int) -> int:
+        """In ticks. Wi-Fi may deliver a command long after it was given, so word `at`, if present, says when."""
+        return ticks_diff(self.timer.shared.ticks, exchange.word(at)) if exchange.words > at else 0
+
+    def is_stale(self, exchange: Exchange, at: int) -> bool:
+        return not 0 <= self._age(exchange, at) <= STALE_US // self.timer.shared.period_us
 
     def _arm(self, exchange: Exchange) -> int:
-        if self._is_stale(exchange, 0):
+        if self.is_stale(exchange, 0):
             return TOO_LATE
         blockers = self.arming.arm()
         exchange.put(blockers)
         return BLOCKED if blockers else DONE
 
     def _stop(self, exchange: Exchange) -> int:
+        """One that was pressed long ago, or before this run began, was not meant for it."""
+        shared = self.timer.shared
+        most = STALE_STOP_US // shared.period_us
+        if self.arming.armed:
+            most = min(most, abs(ticks_diff(shared.ticks, self.arming.armed_tick)) + STALE_US // shared.period_us)
+        if self._age(exchange, 0) > most:
+            return TOO_LATE
         self.arming.stop()
         return DONE
 
     def _drive(self, exchange: Exchange) -> int:
         if abs(exchange.word(0)) > TOP_SPEED or abs(exchange.word(1)) > TOP_TURN:
             return OUT_OF_RANGE
-        if self._is_stale(exchange, 2):
+        if self.is_stale(exchange, 2):
             return TOO_LATE
         if self.arming.armed:
-            if self.driver and exchange is not self.driver and self.timer.shared.command_us > 0:
+            shared = self.timer.shared
+            if self.driver and exchange is not self.driver and shared.command_us > 0 and not shared.program_drives:
                 return TAKEN
             self.driver = exchange if exchange.word(0) or exchange.word(1) else None
-            self.timer.shared.command_us = DRIVE_US if exchange.words < 3 else STAMPED_DRIVE_US
+            shared.program_drives = 0
+            shared.command_us = DRIVE_US if exchange.words < 3 else STAMPED_DRIVE_US
             self.parameters.change(Memory.command.speed, exchange.word(0))
             self.parameters.change(Memory.command.turn, exchange.word(1))
             self.timer.commit()
         return DONE
 
     def _get(self, exchange: Exchange) -> int:
-        rows, first = self.parameters.rows, exchange.word(0)
-        if not 0 <= first < len(rows):
-            return MALFORMED
-        for index in range(first, min(len(rows), first + MOST_WORDS)):
-            exchange.put(self.timer.value(rows[index][ADDRESS]))
+        for at in range(exchange.words):
+            address = exchange.word(at)
+            if not (0 <= address < size(BoardMemory) or 0 <= address - PLAN < len(self.keeper.table) // 4):
+                return MALFORMED
+            exchange.put(self.timer.value(address))
         return DONE
 
     def _set(self, exchange: Exchange) -> int:
-        for at in range(0, exchange.words, 2):
-            refusal = self._refusal(exchange, at)
+        """An address means another parameter once the table or the program has changed, hence the edition."""
+        if exchange.word(0) != self.description.edition():
+            return CHANGED
+        if not exchange.words & 1:
+            return MALFORMED
+        for at in range(1, exchange.words, 2):
+            refusal = self._refusal(exchange.word(at), exchange.word(at + 1))
             if refusal:
                 exchange.put(exchange.word(at))
                 return refusal
         if not exchange.flag:
-            for at in range(0, exchange.words, 2):
-                self.parameters.change(self.parameters.rows[exchange.word(at)][ADDRESS], exchange.word(at + 1))
+            for at in range(1, exchange.words, 2):
+                self.parameters.change(exchange.word(at), exchange.word(at + 1))
             self.timer.commit()
             self._note_change()
         return DONE
 
-    def _refusal(self, exchange: Exchange, at: int) -> int:
-        if at + 1 == exchange.words or not 0 <= exchange.word(at) < len(self.parameters.rows):
-            return MALFORMED
-        row = self.parameters.rows[exchange.word(at)]
-        if not allows(row, exchange.word(at + 1)):
-            return OUT_OF_RANGE
-        return WHILE_ARMED if self.arming.armed and row[GROUP] == "calibration" else DONE
+    def _refusal(self, address: int, value: int) -> int:
+        for row in self.parameters.rows:
+            if row[ADDRESS] == address:
+                if not allows(row, value):
+                    return OUT_OF_RANGE
+                return WHILE_ARMED if self.arming.armed and row[GROUP] == "calibration" else DONE
+        return MALFORMED
 
     def _save(self, exchange: Exchange) -> int:
         self.arming.note_job()
@@ -226,28 +248,30 @@ class Commands:
     def _stream(self, peer: Peer) -> int:
         stream, snapshot = peer.stream, peer.flag
         for at in range(peer.words):
-            if not 0 <= peer.word(at) < len(OFFERED):
+            if peer.word(at) & 0xFFFF >= size(BoardMemory) or peer.word(at) >> 20:
                 return MALFORMED
         if snapshot and self.arming.powered:
             return WHILE_ARMED
         stream.stop()
         for at in range(peer.words):
-            if not stream.add(peer.word(at)):
+            if not stream.add(peer.word(at) & 0xFFFF, peer.word(at) >> 16):
                 stream.stop()
                 return TAKEN
         running = self.timer.running
-        if snapshot:
-            self.arming.note_job()
-            self.timer.pause()
-            self.transfers.take_snapshot()
-        if peer.words:
-            stream.start(peer, peer.link.bytes_per_s)
-        if running:
-            self.timer.start()
+        try:
+            if snapshot:
+                self.arming.note_job()
+                self.timer.pause()
+                self.transfers.take_snapshot()
+            if peer.words:
+                stream.start(peer, peer.link.bytes_per_s)
+        finally:
+            if running:
+                self.timer.start()
         return DONE
 
     def _calibrate(self, exchange: Exchange) -> int:
-        """What was only being tried goes now, or it would be saved with the calibration."""
+        """Unsaved parameters are reverted first, or they would be saved with the calibration."""
         if self.arming.job != CALIBRATING:
             self.parameters.revert(False)
         self.arming.begin_job(CALIBRATING)

@@ -1,55 +1,51 @@
-"""What the board tells a client about itself: its chip, its parameters and its channels."""
+"""What the board tells a client about itself, as rows of JSON. They are made when asked for, and take no memory.
+
+The first row names the board, and the second says what is wrong with its IMU. Then come the parameters, as in
+`storage.parameters`, and the values of the user's program: name, "value", address, unit and limit.
+"""
 
 import json
-from collections.abc import Iterator
+from binascii import crc32
 
-from ..dialect import const
 from ..storage.keeper import Keeper
-from .telemetry import DEFAULT_COUNT, OFFERED
-
-USUAL_BYTES = const(3072)
+from .exchange import Exchange
+from .frames import MAX_PAYLOAD
+from .protocol import DONE, MALFORMED
 
 
 class Description:
-    def __init__(self, chip: str, keeper: Keeper) -> None:
-        self.chip = chip
-        self.keeper = keeper
-        self.edition = 0
-        self.text = bytearray(USUAL_BYTES)  # this holds its place while the table is loaded
-        self._rows: tuple = ()
+    def __init__(self, config: dict, keeper: Keeper) -> None:
+        self.values: tuple = ()  # the program's rows
+        self._parameters, self._hardware = keeper.parameters, keeper.timer.hardware
+        self._chip, self._capacity = config["chip"], config["table_capacity"]
+        self._listed: tuple = ()
         self._imu = ""
-        self._owed = False  # there was no memory for the last change
+        self._edition = 0
 
-    def refresh(self) -> None:
-        """Keep the text ready. With a full heap, a robot that is running keeps the old one until it stops."""
-        rows, hardware = self.keeper.parameters.rows, self.keeper.timer.hardware
-        imu, problem, powered = hardware.imu_name, hardware.imu_problem, self.keeper.arming.powered
-        if rows is not self._rows or (imu or problem) != self._imu or (self._owed and not powered):
-            self._rows, self._imu, self._owed = rows, imu or problem, True
-            if not powered:
-                self.text = bytearray()  # so that the new text can take the old one's place
-            try:
-                self._rewrite(imu, problem)
-            except MemoryError:
-                if not powered:
-                    raise
+    def edition(self) -> int:
+        """A checksum of the rows, so that a client can tell when they have changed, even across a restart."""
+        imu = self._hardware.imu_name or self._hardware.imu_problem
+        if self._parameters.rows is not self._listed or imu != self._imu:
+            checksum = 0
+            for row in self._rows(False):
+                checksum = crc32(json.dumps(row).encode(), checksum)
+            self._edition, self._listed, self._imu = checksum >> 3, self._parameters.rows, imu
+        return self._edition
 
-    def _rewrite(self, imu: str, problem: str) -> None:
-        board = {"edition": self.edition + 1, "chip": self.chip, "imu": imu, "table_capacity": len(self.keeper.table)}
-        board.update({"default_channels": DEFAULT_COUNT, "imu_problem": problem})
-        text, at = bytearray(sum(len(piece) for piece in _pieces(board, self._rows))), 0
-        for piece in _pieces(board, self._rows):
-            text[at : at + len(piece)] = piece
-            at += len(piece)
-        self.text, self._owed = text, False
-        self.edition += 1
+    def _rows(self, only_programs: int) -> tuple:
+        if only_programs:
+            return self._parameters.own_rows + self.values
+        board = self._chip, self._hardware.imu_name, self._capacity
+        return (board, self._hardware.imu_problem[:200]) + self._parameters.rows + self.values
 
-
-def _pieces(board: dict, parameters: tuple) -> Iterator[bytes]:
-    """JSON, a row at a time. All at once it would need two large gaps in the heap, and there may be none."""
-    yield json.dumps(board)[:-1].encode()
-    for before, rows in ((b',"parameters":[', parameters), (b'],"channels":[', OFFERED)):
-        for row in rows:
-            yield before + json.dumps(row, separators=(",", ":")).encode()
-            before = b","
-    yield b"]}"
+    def answer(self, exchange: Exchange) -> int:
+        if exchange.word(0) < 0:
+            return MALFORMED
+        text = b""
+        for row in self._rows(exchange.flag)[exchange.word(0) :]:
+            longer = text + b"," + json.dumps(row, separators=(",", ":")).encode()
+            if len(longer) >= MAX_PAYLOAD:
+                break
+            text = longer
+        exchange.put_text(b"[" + text[1:] + b"]")
+        return DONE

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..dialect import micropython, ptr8
-from .frames import FLAG, FRAME_BYTES, HEADER_BYTES, put_word, word
+from .frames import FLAG, FRAME_BYTES, HEADER_BYTES, MAX_PAYLOAD, put_word, word
 
 
 @micropython.viper
@@ -36,6 +36,11 @@ class Exchange:
         self.reply_bytes = put_word(self.reply, self.reply_bytes // 4, value)
 
     def put_bytes(self, source: bytes | bytearray, offset: int, count: int) -> None:
-        """Make these the reply."""
-        copy(self.reply, HEADER_BYTES, source, offset, count)
-        self.reply_bytes = count
+        """Add part of a buffer to the reply."""
+        copy(self.reply, HEADER_BYTES + self.reply_bytes, source, offset, count)
+        self.reply_bytes += count
+
+    def put_text(self, text: bytes, offset: int = 0) -> None:
+        """Add as much as fits, from `offset` on."""
+        if 0 <= offset < len(text):
+            self.put_bytes(text, offset, min(len(text) - offset, MAX_PAYLOAD - self.reply_bytes))

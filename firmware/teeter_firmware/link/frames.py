@@ -5,9 +5,7 @@ is stuffed so that it holds neither that byte nor Ctrl-C: each run of other byte
 length and says which of the two comes after it. That costs one byte in 125, whatever the data.
 """
 
-from array import array
-
-from ..dialect import const, micropython, ptr8, ptr16
+from ..dialect import const, micropython, ptr8
 
 DELIMITER = const(2)  # Ctrl-C is 3, so the two differ in their lowest bit
 FIRST_CODE = const(4)
@@ -25,30 +23,17 @@ MAX_WIRE = const(244)  # a whole frame fits the ESP32's input ring, which holds 
 FRAME_BYTES = const(248)  # the room that `encode` and `decode` need
 
 
-def _crc_table() -> array:
-    """CRC-32's table in 16-bit halves, since a number of over 30 bits would be allocated."""
-    table = array("H", bytes(1024))
-    for byte in range(256):
-        low, high = byte, 0
+@micropython.viper
+def _append_crc(frame: ptr8, length: int) -> int:
+    """CRC-32, in 16-bit halves. `binascii.crc32` would allocate its result."""
+    low = 0xFFFF
+    high = 0xFFFF
+    for at in range(length):
+        low ^= frame[at]
         for _ in range(8):
             carry = low & 1
             low = (low >> 1 | (high & 1) << 15) ^ carry * 0x8320
             high = high >> 1 ^ carry * 0xEDB8
-        table[byte], table[256 + byte] = low, high
-    return table
-
-
-_TABLE = _crc_table()
-
-
-@micropython.viper
-def _append_crc(frame: ptr8, length: int, table: ptr16) -> int:
-    low = 0xFFFF
-    high = 0xFFFF
-    for at in range(length):
-        row = (low ^ frame[at]) & 255
-        low = (low >> 8 | (high & 255) << 8) ^ table[row]
-        high = high >> 8 ^ table[256 + row]
     frame[length] = low & 255 ^ 255
     frame[length + 1] = low >> 8 ^ 255
     frame[length + 2] = high & 255 ^ 255
@@ -130,7 +115,7 @@ def put_header(frame: bytearray, kind: int, flag: int, count: int) -> None:
 
 def encode(frame: bytearray, payload_bytes: int, wire: bytearray) -> int:
     """Put the frame on `wire`, delimiters included, and return its length there."""
-    return _stuff(frame, _append_crc(frame, HEADER_BYTES + payload_bytes, _TABLE), wire)
+    return _stuff(frame, _append_crc(frame, HEADER_BYTES + payload_bytes), wire)
 
 
 def decode(wire: bytes | bytearray, length: int, frame: bytearray) -> int:
@@ -139,6 +124,6 @@ def decode(wire: bytes | bytearray, length: int, frame: bytearray) -> int:
     payload_bytes = size - HEADER_BYTES - CHECK_BYTES
     if not 0 <= payload_bytes <= MAX_PAYLOAD:
         return -1
-    _append_crc(frame, size, _TABLE)  # the CRC-32 of anything that ends in its own is a constant
+    _append_crc(frame, size)  # the CRC-32 of anything that ends in its own is a constant
     sound = frame[size] == 0x1C and frame[size + 1] == 0xDF and frame[size + 2] == 0x44 and frame[size + 3] == 0x21
     return payload_bytes if sound else -1

@@ -75,7 +75,7 @@ class Lockstep(Upload):
             CRASHED if timer.error else mem.run.fault,
             timer.shared.tick_us,
         )
-        exchange.put_bytes(reply, 0, len(reply))
+        exchange.put_text(reply)
         return DONE
 
     def end(self) -> None:

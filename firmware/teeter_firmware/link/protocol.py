@@ -10,13 +10,13 @@ BEGIN = const(2)  # starts a session, and ends what was left going. Flag: leave 
 STATUS = const(3)  # -> `status.StatusWords`
 HEAP = const(4)  # Flag: collect the garbage first -> bytes in use, bytes free
 ARM = const(5)  # perhaps the tick count of the client's last status; if that is old, the request is refused
-STOP = const(6)
+STOP = const(6)  # perhaps the tick count at which it was pressed; it is refused if that was before this run
 DRIVE = const(7)  # speed, turn rate, and perhaps a tick count as for ARM
-GET = const(8)  # first parameter -> the values from there on
-SET = const(9)  # pairs of parameter and value. Flag: only check them
+GET = const(8)  # addresses of parameters or of the program's values -> their words
+SET = const(9)  # the description's edition, then pairs of address and word. Flag: only check them
 SAVE = const(10)
 REVERT = const(11)
-STREAM = const(12)  # channels, or none to stop. Flag: take a snapshot -> see `telemetry.Stream.start`
+STREAM = const(12)  # address | dropped bits << 16 of each channel, or none to stop. Flag: take a snapshot
 CALIBRATE = const(13)
 JOG = const(14)  # left, right duty
 OPEN = const(15)  # source -> its length. Flag, here and in READ: the robot must not arm itself meanwhile
@@ -39,7 +39,6 @@ CHUNK_BYTES = const(224)
 WINDOW = const(256)  # a request is new if its number is ahead of the last by less than this
 
 # Sources.
-DESCRIPTION = const(0)
 LIVE_TABLE = const(1)
 SNAPSHOT = const(2)  # `mem`, then the table's checksum, as STREAM took them; under hil, as they are
 GOOD_TABLE = const(3)
@@ -67,6 +66,14 @@ START_PROGRAM = const(4)  # a tick count as for ARM. Resumes a paused program, o
 PAUSE_PROGRAM = const(5)  # 0
 FOLLOW_PROGRAM = const(6)  # offset, run. As READ_OUTPUT, but it renews that run's lease, and `print` waits for it
 
+# What a program may not call a value or a parameter: the channels, a recording's columns and a table's parameters.
+RESERVED_NAMES = const(
+    " gyro_x gyro_y gyro_z accel_x accel_y accel_z count_left count_right battery lateness tilt speed duty_left"
+    " duty_right reward td_error rate position heading turn_rate speed_goal turn_goal output_left output_right value"
+    " turn_reward turn_td_error paused fault time timestamp tick tick_us lost encoding armed imu_ok action turn_action"
+    " action_drive action_turn alpha gamma epsilon shared_alpha shrink algorithm traces reach lambda "
+)
+
 # The state of the user's program, which is 0 if there has been none.
 PROGRAM_RUNNING = const(1)
 PROGRAM_FINISHED = const(2)
@@ -81,7 +88,7 @@ MALFORMED = const(2)
 WHILE_ARMED = const(3)
 WRONG_MODE = const(4)
 BLOCKED = const(5)  # -> the reasons for not arming
-OUT_OF_RANGE = const(6)  # -> the parameter
+OUT_OF_RANGE = const(6)  # -> the parameter's address
 TOO_LARGE = const(7)  # -> the capacity
 BAD_TABLE = const(8)  # -> the cause, as text
 NOT_A_ROBOT = const(9)

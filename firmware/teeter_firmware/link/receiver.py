@@ -1,8 +1,10 @@
 """The requests that bring something to the board. Their code is in memory only while one is under way."""
 
+import gc
 from typing import Any
 
 from ..dialect import const
+from ..runtime.heap import room
 from ..runtime.states import HIL
 from ..storage.keeper import Keeper
 from ..storage.on_demand import release
@@ -21,12 +23,14 @@ from .protocol import (
     UPLOAD,
 )
 
+WORKING_BYTES = const(16_384)  # of the heap, that a table must leave free
 _MOST_WORDS = const(1 + CHUNK_BYTES // 4)
 
 
 class Receiver:
-    def __init__(self, keeper: Keeper) -> None:
+    def __init__(self, keeper: Keeper, capacity: int) -> None:
         self.keeper = keeper
+        self._capacity = capacity
         self._upload: Any = None
 
     def handlers(self) -> dict[int, tuple]:
@@ -39,11 +43,19 @@ class Receiver:
 
     def _begin(self, exchange: Exchange) -> int:
         keeper, size = self.keeper, exchange.word(0)
-        if not 0 < size <= len(keeper.table):
-            exchange.put(len(keeper.table))
+        if not 0 < size <= self._capacity:
+            exchange.put(self._capacity)
             return TOO_LARGE
         if keeper.unsaved:
             keeper.save()
+        if size > len(keeper.table):  # the buffer is only as large as the tables so far have needed
+            gc.collect()
+            if size - len(keeper.table) > room() - WORKING_BYTES:
+                raise MemoryError
+            larger = bytearray(size)
+            keeper.unload()
+            keeper.table = keeper.timer.plan = keeper.timer.cells = larger
+            keeper.load()
         if exchange.flag == HIL_TABLE:
             from .lockstep import Lockstep
 

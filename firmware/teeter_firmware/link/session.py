@@ -9,7 +9,6 @@ from ..runtime.arming import Arming
 from ..runtime.states import CALIBRATING, IDLE, UPLOADING
 from ..storage.keeper import Keeper
 from .commands import Commands
-from .description import Description
 from .frames import KIND
 from .peer import Peer
 from .protocol import (
@@ -29,7 +28,6 @@ from .protocol import (
 from .receiver import Receiver
 from .serial import open_links
 from .telemetry import Columns, Stream
-from .transfers import Transfers
 
 IDLE_MS = const(5)
 REPLY_MS = const(100)
@@ -54,11 +52,10 @@ class Session:
             links += self._radio.seats
         columns = Columns(arming.timer)
         self.peers = [Peer(link, Stream(columns)) for link in links]
-        self.description = Description(config["chip"], keeper)
-        self.transfers = Transfers(keeper, self.description)
-        self.receiver = Receiver(keeper)
-        self.handlers = Commands(arming, keeper, self.transfers, self.peers, wifi).handlers()
-        self.handlers.update(self.transfers.handlers())
+        self.receiver = Receiver(keeper, config["table_capacity"])
+        self.commands = Commands(config, keeper, self.peers, wifi)
+        self.handlers = self.commands.handlers()
+        self.handlers.update(self.commands.transfers.handlers())
         self.handlers.update(self.receiver.handlers())
         self.handlers.update({BEGIN: (self._begin, ALWAYS, 0, 0), LEAVE: (self._leave, ALWAYS, 0, 0)})
         self._owner = self.peers[0]  # of the job that is under way: calibration, an upload or hil
@@ -66,9 +63,8 @@ class Session:
 
     def serve(self, now_ms: int) -> None:
         """Take at most one request from each link, and send what can be sent."""
-        self.description.refresh()
         if self._radio:
-            self._radio.poll(now_ms, self.arming.powered)
+            self._radio.poll(now_ms)
         for peer in self.peers:
             link = peer.link
             if peer.visit != link.visit:
@@ -124,6 +120,7 @@ class Session:
         try:
             return row[0](peer)
         except (OSError, MemoryError) as error:
+            peer.reply_bytes = 0
             if peer is self._owner:
                 self.receiver.end()
             return FLASH_FAILED if isinstance(error, OSError) else OUT_OF_MEMORY

@@ -18,6 +18,7 @@ class StatusWords(Record):
     gyro_step: GyroStep
     tilt: Angle
     speed: Speed
+    turn_rate: Rate
     max_speed: Speed  # what it can do now
     max_turn: Rate
     shaking: Frequency  # at which it last shook in this run
@@ -35,6 +36,7 @@ class StatusWords(Record):
     bad_frames: int
     program_state: int  # as in `protocol`
     program_stored: Flag  # one is installed
+    program_loading: Flag  # it has not yet reached its first await
     program_runs: int  # starts since power-on
     program_printed: int  # bytes, in this run
     ticks: int

@@ -5,7 +5,6 @@ been sent. Its payload is 16-bit words: the high halves of that tick's number an
 A line that is too slow for every tick gets one sample in every `stride` ticks.
 """
 
-from ..control.memory import DRIVE, TURN, Memory
 from ..dialect import const, micropython, ptr8, ptr16
 from ..runtime.sample_ring import FIRST_SOURCE, RECORD_WORDS, RING_RECORDS, TIME_HIGH, TIME_LOW
 from ..runtime.timer import TickTimer
@@ -13,42 +12,6 @@ from ..runtime.timer_state import LOG_EVENTS, MAX_SOURCES, WRAP
 from .exchange import Exchange
 from .frames import FRAME_BYTES, HEADER_BYTES, MAX_PAYLOAD, put_header, put_word
 from .protocol import EVENTS, SAMPLES
-
-# Name, unit, steps in one unit, 1 if signed, slot, low bits dropped (and then it saturates).
-OFFERED: list = [  # a program adds its own values
-    ("gyro_x", "step", 1, 1, Memory.sample.gyro[0], 0),
-    ("gyro_y", "step", 1, 1, Memory.sample.gyro[1], 0),
-    ("gyro_z", "step", 1, 1, Memory.sample.gyro[2], 0),
-    ("accel_x", "step", 1, 1, Memory.sample.accel[0], 0),
-    ("accel_y", "step", 1, 1, Memory.sample.accel[1], 0),
-    ("accel_z", "step", 1, 1, Memory.sample.accel[2], 0),
-    ("count_left", "count", 1, 0, Memory.sample.counts[0], 0),
-    ("count_right", "count", 1, 0, Memory.sample.counts[1], 0),
-    ("battery", "V", 1000, 0, Memory.sample.battery, 0),
-    ("lateness", "ticks", 32, 1, Memory.sample.lateness, 0),
-    ("tilt", "rad", 16384, 1, Memory.state.tilt, 0),
-    ("speed", "m/s", 8192, 1, Memory.estimate.ground_speed, 0),
-    ("duty_left", "duty", 16384, 1, Memory.run.duty[0], 0),
-    ("duty_right", "duty", 16384, 1, Memory.run.duty[1], 0),
-    ("reward", "", 16384, 1, Memory.actuators[DRIVE].reward, 4),
-    ("td_error", "", 16384, 1, Memory.actuators[DRIVE].td_error, 4),
-    ("rate", "rad/s", 2048, 1, Memory.state.rate, 0),
-    ("position", "m", 16384, 1, Memory.state.position, 0),
-    ("heading", "rad", 8192, 1, Memory.state.heading, 0),
-    ("turn_rate", "rad/s", 2048, 1, Memory.estimate.turn_rate, 0),
-    ("speed_goal", "m/s", 8192, 1, Memory.state.speed_goal, 0),
-    ("turn_goal", "rad/s", 2048, 1, Memory.state.turn_goal, 0),
-    ("output_left", "duty", 16384, 1, Memory.run.output[0], 0),
-    ("output_right", "duty", 16384, 1, Memory.run.output[1], 0),
-    ("value", "", 4096, 1, Memory.actuators[DRIVE].value, 2),
-    ("turn_reward", "", 16384, 1, Memory.actuators[TURN].reward, 4),
-    ("turn_td_error", "", 16384, 1, Memory.actuators[TURN].td_error, 4),
-    ("paused", "", 1, 0, Memory.paused, 0),
-    ("fault", "", 1, 0, Memory.run.fault, 0),
-]
-DEFAULT_COUNT = const(16)  # the first so many are the default
-SLOT = const(4)
-DROPPED = const(5)
 
 MARGIN = const(16)  # of either ring, left to the tick while a frame is made
 LEAD_BYTES = const(4)
@@ -100,23 +63,22 @@ class Columns:
         self.shared = timer.shared
         self.ring = timer.ring
         self.frame = bytearray(FRAME_BYTES)  # each stream makes its frames here
-        self._channels = bytearray(MAX_SOURCES)
         self._users = bytearray(MAX_SOURCES)
 
-    def take(self, channel: int) -> int:
-        """The column that now records this channel, or -1 if none is free."""
-        chosen = -1
+    def take(self, address: int, dropped: int) -> int:
+        """The column that now records this word of the memory, or -1 if none is free."""
+        shared, chosen = self.shared, -1
         for column in range(MAX_SOURCES):
-            if self._channels[column] == channel if self._users[column] else chosen < 0:
+            if not self._users[column]:
+                chosen = column if chosen < 0 else chosen
+            elif shared.sources[column].address == address and shared.sources[column].dropped == dropped:
                 chosen = column
-                if self._users[column]:
-                    break
+                break
         if chosen >= 0:
-            self._channels[chosen] = channel
             self._users[chosen] += 1
-            source = self.shared.sources[chosen]
-            source.address, source.dropped = OFFERED[channel][SLOT], OFFERED[channel][DROPPED]
-            self.shared.source_count = max(self.shared.source_count, chosen + 1)
+            shared.sources[chosen].address = address
+            shared.sources[chosen].dropped = dropped
+            shared.source_count = max(shared.source_count, chosen + 1)
         return chosen
 
     def release(self, column: int) -> None:
@@ -149,8 +111,8 @@ class Stream:
             self.width -= 1
             self._columns.release(self.words[self.width] - FIRST_SOURCE)
 
-    def add(self, channel: int) -> bool:
-        column = self._columns.take(channel)
+    def add(self, address: int, dropped: int) -> bool:
+        column = self._columns.take(address, dropped)
         if column >= 0:
             self.words[self.width] = FIRST_SOURCE + column
             self.width += 1

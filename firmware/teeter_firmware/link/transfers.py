@@ -9,12 +9,10 @@ from ..records import size
 from ..runtime.states import HIL
 from ..storage.keeper import Keeper
 from ..storage.on_demand import release
-from .description import Description
 from .exchange import Exchange
 from .protocol import (
     ALWAYS,
     CHUNK_BYTES,
-    DESCRIPTION,
     DONE,
     GOOD_TABLE,
     IDENTITY,
@@ -29,10 +27,9 @@ from .protocol import (
 
 
 class Transfers:
-    def __init__(self, keeper: Keeper, description: Description) -> None:
+    def __init__(self, keeper: Keeper) -> None:
         self.keeper = keeper
         self.arming = keeper.arming
-        self.description = description
         self._snapshot: Any = b""
 
     def handlers(self) -> dict[int, tuple]:
@@ -49,7 +46,7 @@ class Transfers:
 
     def _open(self, exchange: Exchange) -> int:
         which = exchange.word(0)
-        if self.arming.powered and (exchange.flag or which > SNAPSHOT):
+        if self.arming.powered and (exchange.flag or not LIVE_TABLE <= which <= SNAPSHOT):
             return WHILE_ARMED
         if exchange.flag:
             self.arming.note_job()
@@ -62,11 +59,10 @@ class Transfers:
             exchange.source, exchange.size = self.keeper.table, self.keeper.size
             if exchange.flag and exchange.size:
                 self.keeper.seal()
-        elif which == DESCRIPTION or which == SNAPSHOT:
-            if which == SNAPSHOT and self.arming.job == HIL:
+        elif which == SNAPSHOT:
+            if self.arming.job == HIL:
                 self.take_snapshot()
-            exchange.source = self.description.text if which == DESCRIPTION else self._snapshot
-            exchange.size = len(exchange.source)
+            exchange.source, exchange.size = self._snapshot, len(self._snapshot)
         else:
             from ..storage import files
 
@@ -93,6 +89,5 @@ class Transfers:
         else:
             with open(exchange.source, "rb") as file:
                 file.seek(offset)
-                data = file.read(count)
-            exchange.put_bytes(data, 0, len(data))
+                exchange.put_text(file.read(count))
         return DONE

@@ -9,7 +9,7 @@ from ..storage.keeper import Keeper
 from ..storage.saving import NotARobot, inspect, load
 from .exchange import Exchange
 from .frames import HEADER_BYTES
-from .protocol import BAD_TABLE, CHUNK_BYTES, DONE, MALFORMED, NEW_IDENTITY, NOT_A_ROBOT
+from .protocol import BAD_TABLE, DONE, MALFORMED, NEW_IDENTITY, NOT_A_ROBOT
 
 
 class Upload:
@@ -38,8 +38,7 @@ class Upload:
         except NotARobot:
             return NOT_A_ROBOT
         except ValueError as error:
-            cause = str(error).encode()
-            exchange.put_bytes(cause, 0, min(len(cause), CHUNK_BYTES))
+            exchange.put_text(str(error).encode())
             return BAD_TABLE
 
     def take(self) -> None:

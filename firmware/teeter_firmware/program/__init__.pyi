@@ -68,3 +68,5 @@ class Robot:
         """A number, a whole number or a switch that a person can change while the program runs."""
     def value(self, name: str, limit: float, unit: str = "") -> Value:
         """A number to chart and to record. It is kept within plus or minus `limit`."""
+    def log(self, *values: object) -> bool:
+        """Add a line to /log.csv. While it balances, 8 KB of lines wait in memory; False if this one did not fit."""

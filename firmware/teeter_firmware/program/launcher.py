@@ -1,80 +1,97 @@
-"""Decides which program runs, and answers the host's requests about it."""
+"""Decides which program runs, and answers the clients' requests about it."""
 
-import struct
-from collections.abc import Callable
+from typing import Any
 
 from ..dialect import const
 from ..link.exchange import Exchange
 from ..link.frames import HEADER_BYTES
 from ..link.protocol import (
-    CHUNK_BYTES,
     DONE,
     END_PROGRAM,
+    FOLLOW_PROGRAM,
     MALFORMED,
+    MISSING,
+    PAUSE_PROGRAM,
     PROGRAM_FAILED,
     PROGRAM_PART,
+    PROGRAM_PAUSED,
     PROGRAM_RUNNING,
     READ_OUTPUT,
     READ_TRACEBACK,
+    START_PROGRAM,
     TOO_LARGE,
+    WHILE_ARMED,
 )
-from ..runtime.arming import Arming
-from ..storage.parameters import Parameters
 from .runner import Runner
 
 MOST_BYTES = const(16384)  # of a program that comes over the link
+PART_HEADER_BYTES = const(HEADER_BYTES + 12)
 AFTER_CRASH = b"It was not started, because the board restarted after a hang or a crash. Switch it off and on."
 
 
 class Launcher(Runner):
-    def __init__(self, arming: Arming, parameters: Parameters, main_round: Callable[[], None]) -> None:
-        super().__init__(arming, parameters, main_round)
-        self._draft = bytearray()
-        self._received = 0
+    _draft: Any = None  # as much as has come of a program
+    _sender: Any = None
+    _received = 0
 
-    def start_stored(self, path: str) -> None:
-        """After a crash it may have been the cause, and to start it again could shut mpremote out."""
+    def start_at_boot(self) -> None:
+        """Not after a crash: the program may have caused it, and restarting it could shut mpremote out."""
         if self.arming.last_stop:
             self.traceback = AFTER_CRASH
-            self.arming.timer.mem.program_state = PROGRAM_FAILED
-            return
-        with open(path, "rb") as file:
-            text = file.read()
-        self._queue(text[3:] if text.startswith(b"\xef\xbb\xbf") else text, path[1:])
+            self.status.program_state = PROGRAM_FAILED
+        else:
+            self.queue(None, False)
 
     def answer(self, exchange: Exchange) -> int:
-        offset = exchange.word(0)
-        if exchange.flag == READ_OUTPUT:
-            first, text = (0, b"") if self.waiting else self.output.read(offset)
-            state = PROGRAM_RUNNING if self.waiting else self.arming.timer.mem.program_state
-            exchange.put_bytes(struct.pack("<ii", state, first) + text, 0, 8 + len(text))
-        elif exchange.flag == READ_TRACEBACK:
-            text = self.traceback[offset : offset + CHUNK_BYTES]
-            exchange.put_bytes(text, 0, len(text))
-        elif exchange.flag == END_PROGRAM:
-            self.must_end = True
-        elif exchange.flag == PROGRAM_PART and exchange.words > 2:
-            return self._take_part(exchange, offset, exchange.word(1))
+        status, asked, word = self.status, exchange.flag, exchange.word(0)
+        if asked == READ_OUTPUT or asked == FOLLOW_PROGRAM:
+            if asked == FOLLOW_PROGRAM and exchange.words > 1 and exchange.word(1) == status.program_runs:
+                self.unheard_ms, self.output.followed = 0, word
+            exchange.put(status.program_state)
+            exchange.put(status.program_runs)
+            self.output.read(word, exchange)
+        elif asked == READ_TRACEBACK:
+            exchange.put_text(self.traceback, word)
+        elif asked == END_PROGRAM:
+            if word == 0 or word == status.program_runs:
+                self.end()
+        elif asked == PAUSE_PROGRAM:
+            if status.program_state == PROGRAM_RUNNING:
+                status.program_state = PROGRAM_PAUSED
+        elif asked == START_PROGRAM:
+            return self._start()
+        elif asked == PROGRAM_PART and exchange.words > 3:
+            return self._take_part(exchange, word, exchange.word(1))
         else:
             return MALFORMED
         return DONE
 
+    def _start(self) -> int:
+        if self.status.program_state == PROGRAM_PAUSED:
+            self.status.program_state = PROGRAM_RUNNING
+        elif self.status.program_state != PROGRAM_RUNNING:
+            if not self.status.program_stored:
+                return MISSING
+            if not (self.installed_code or self.may_compile()):
+                return WHILE_ARMED
+            self.queue(None, False)
+        return DONE
+
     def _take_part(self, exchange: Exchange, offset: int, size: int) -> int:
+        if not self.may_compile():
+            return WHILE_ARMED
         if not 0 < size <= MOST_BYTES:
             exchange.put(MOST_BYTES)
             return TOO_LARGE
         if offset == 0:
-            self._draft, self._received = bytearray(size), 0
-        if offset != self._received or size != len(self._draft):
+            self._draft, self._sender, self._received = bytearray(size), exchange, 0
+        if exchange is not self._sender or offset != self._received or size != len(self._draft):
             return MALFORMED
-        count = min(4 * exchange.words - 8, size - offset)
-        self._draft[offset : offset + count] = exchange.request[HEADER_BYTES + 8 : HEADER_BYTES + 8 + count]
+        count = min(4 * exchange.words - 12, size - offset)
+        self._draft[offset : offset + count] = exchange.request[PART_HEADER_BYTES : PART_HEADER_BYTES + count]
         self._received += count
         if self._received == size:
-            self._queue(bytes(self._draft), "<run>")
-            self._draft = bytearray()
+            self.queue(bytes(self._draft), exchange.word(2) != 0)
+            self._draft = self._sender = None
+            exchange.put(self.status.program_runs)
         return DONE
-
-    def _queue(self, text: bytes, name: str) -> None:
-        self.waiting, self.name = [text], name
-        self.must_end = True

@@ -5,16 +5,16 @@ It cruises, brakes at a steady rate, and then creeps the last of the way. The ta
 
 from ..dialect import const
 
-# For a distance and for an angle: the braking, the creep's gain in 1/s, how many seconds to look ahead, how near counts
-# as there, and how slow counts as still.
+# For a distance and for an angle: the deceleration, the final gain in 1/s, the seconds to look ahead, the largest error
+# that counts as arrived, and the largest rate that counts as still.
 STRAIGHT = (0.25, 1.7, 0.3, 0.008, 0.03)
 TURN = (2.0, 3.0, 0.1, 0.02, 0.15)
 SETTLED_STEPS = const(20)
-PATIENT_STEPS = const(150)  # a slack robot never stands quite still, so each so many near the goal widen what counts
+PATIENT_STEPS = const(150)  # near the goal, after which the tolerances grow: with backlash it never stands still
 
 
 class Approach:
-    """To one goal, which is a distance or a heading."""
+    """The approach to one goal, which is a distance or a heading."""
 
     def __init__(self, figures: tuple, goal: float, fastest: float) -> None:
         self._figures, self._goal, self._fastest = figures, goal, fastest

@@ -1,30 +1,29 @@
-"""A program's own parameters and values. The board offers them to the host beside its own."""
+"""A program's own parameters and values. The board describes them to its clients beside its own."""
 
 from typing import Any
 
 from ..dialect import const
-from ..link.telemetry import OFFERED
+from ..link.commands import Commands
+from ..link.protocol import RESERVED_NAMES
 from ..runtime.timer_state import OWN_PARAMETERS, OWN_VALUES, BoardMemory
-from ..storage.parameters import Parameters
 from ..units import LIMIT
 
 LONGEST_NAME = const(20)
-_LETTERS = "abcdefghijklmnopqrstuvwxyz"
-# Every sample or recording has these, and a table brings the rest.
-_TAKEN = (
-    " time timestamp tick tick_us lost encoding armed imu_ok action turn_action"
-    " alpha gamma epsilon shared_alpha shrink algorithm traces reach calming rate_calming notch_hz lambda "
-)
+MOST_STEPS = const(1 << 29)  # of a parameter. A larger word would be allocated
+_LETTERS = const("abcdefghijklmnopqrstuvwxyz")
 
 
 class Parameter:
-    def __init__(self, words: Any, address: int, kind: type, steps: int) -> None:
-        self._words, self._address, self._kind, self._steps = words, address, kind, steps
+    def __init__(self, words: Any, address: int, steps: int, figures: tuple) -> None:
+        self._words, self._address, self._steps, self._figures = words, address, steps, figures
 
     @property
     def value(self) -> Any:
         word = self._words[self._address]
-        return word / self._steps if self._kind is float else self._kind(word)
+        for figure in self._figures:  # the default and the ends come back exactly as they were given
+            if word == round(figure * self._steps):
+                return figure
+        return word if self._steps == 1 else word / self._steps
 
 
 class Value:
@@ -37,46 +36,51 @@ class Value:
             self._words[self._address] = round(max(-1, min(number / self._limit, 1)) * LIMIT)
 
 
-class Named:
-    def __init__(self, parameters: Parameters) -> None:
-        self._parameters = parameters
-        self._first_value = len(OFFERED)
+def add_parameter(commands: Commands, name: str, figures: tuple, unit: str) -> Parameter:
+    """`figures` are the default, the lowest and the highest."""
+    parameters = commands.parameters
+    _check(commands, name, unit, len(parameters.own_rows), OWN_PARAMETERS, "parameters")
+    default, low, high = figures
+    if not -LIMIT <= low <= default <= high <= LIMIT:
+        raise ValueError("%s needs low <= default <= high, all within %d of 0" % (name, LIMIT))
+    bits = 0
+    if isinstance(default, bool):
+        figures, words = (False, True), (0, 1, (False, True))
+    else:
+        if any(isinstance(figure, float) for figure in figures):
+            figures = tuple([float(figure) for figure in figures])
+            while bits < 29 and max(-low, high) * (2 << bits) <= MOST_STEPS:
+                bits += 1
+        if bits and any(0 < abs(figure) * (1 << bits) < 16 for figure in figures):
+            raise ValueError("%s has too wide a range to hold its smallest figure" % name)
+        words = (round(low * (1 << bits)), round(high * (1 << bits)), unit, bits)  # type: ignore[assignment]
+    address = BoardMemory.own_parameters[0] + len(parameters.own_rows)
+    parameters.add_own((name, "program", address) + words, round(default * (1 << bits)))
+    return Parameter(commands.timer.mem, address, 1 << bits, figures)
 
-    def parameter(self, name: str, default: Any, low: float, high: float, unit: str) -> Parameter:
-        parameters = self._parameters
-        self._check(name, unit, len(parameters.own_rows), OWN_PARAMETERS, "parameters")
-        if not -LIMIT <= low <= default <= high <= LIMIT:
-            raise ValueError("%s needs low <= default <= high, all within %d of 0" % (name, LIMIT))
-        whole = isinstance(default, int) and isinstance(low, int) and isinstance(high, int)
-        kind = bool if isinstance(default, bool) else int if whole else float
-        bits = 0
-        while kind is float and bits < 24 and max(-low, high) * (2 << bits) <= LIMIT:
-            bits += 1
-        steps, address = 1 << bits, BoardMemory.own_parameters[0] + len(parameters.own_rows)
-        words = (0, 1, (False, True)) if kind is bool else (round(low * steps), round(high * steps), unit, bits)
-        parameters.add_own((name, "program", address) + words, round(default * steps))
-        return Parameter(parameters.timer.mem, address, kind, steps)
 
-    def value(self, name: str, limit: float, unit: str) -> Value:
-        count = len(OFFERED) - self._first_value
-        self._check(name, unit, count, OWN_VALUES, "values")
-        OFFERED.append((name, unit, LIMIT / limit, 1, BoardMemory.own_values[0] + count, 0))
-        self._parameters.list_rows()
-        return Value(self._parameters.timer.mem, BoardMemory.own_values[0] + count, limit)
+def add_value(commands: Commands, name: str, limit: float, unit: str) -> Value:
+    description = commands.description
+    _check(commands, name, unit, len(description.values), OWN_VALUES, "values")
+    address = BoardMemory.own_values[0] + len(description.values)
+    description.values += ((name, "value", address, unit, limit),)
+    commands.parameters.list_rows()
+    return Value(commands.timer.mem, address, limit)
 
-    def withdraw(self) -> None:
-        del OFFERED[self._first_value :]
-        self._parameters.own_rows = ()
-        self._parameters.list_rows()
 
-    def _check(self, name: str, unit: str, count: int, most: int, what: str) -> None:
-        plain = name[:1] in _LETTERS and all(letter in _LETTERS + "_0123456789" for letter in name)
-        if not (plain and 0 < len(name) <= LONGEST_NAME):
-            raise ValueError("%r cannot be a name: use up to %d of a to z, digits and _" % (name, LONGEST_NAME))
-        if len(unit) > 8 or not all(letter.lower() in _LETTERS + "/%^ 0123456789" for letter in unit):
-            raise ValueError("%r cannot be a unit: use up to 8 letters, digits, / and %%" % unit)
-        rows = list(self._parameters.rows) + OFFERED
-        if " %s " % name in _TAKEN or any(row[0] == name for row in rows):
-            raise ValueError("the name %s is taken" % name)
-        if count == most:
-            raise ValueError("a program may have %d %s" % (most, what))
+def withdraw_all(commands: Commands) -> None:
+    commands.description.values = commands.parameters.own_rows = ()
+    commands.parameters.list_rows()
+
+
+def _check(commands: Commands, name: str, unit: str, count: int, most: int, what: str) -> None:
+    plain = name[:1] in _LETTERS and all(letter in _LETTERS + "_0123456789" for letter in name)
+    if not (plain and 0 < len(name) <= LONGEST_NAME):
+        raise ValueError("%r cannot be a name: use up to %d of a to z, digits and _" % (name, LONGEST_NAME))
+    if len(unit) > 8 or not all(letter.lower() in _LETTERS + "/%^ 0123456789" for letter in unit):
+        raise ValueError("%r cannot be a unit: use up to 8 letters, digits, / and %%" % unit)
+    rows = commands.parameters.rows + commands.description.values
+    if " %s " % name in RESERVED_NAMES or any(row[0] == name for row in rows):
+        raise ValueError("the name %s is taken" % name)
+    if count == most:
+        raise ValueError("a program may have %d %s" % (most, what))

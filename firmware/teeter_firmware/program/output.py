@@ -1,48 +1,44 @@
-"""Keeps what a program prints until the host asks for it. On the console it would spoil the link's frames."""
+"""Keeps the last of what a program has printed, for any client to read. On the console it would spoil the frames."""
 
 import sys
 from collections.abc import Callable
-from time import sleep_ms, ticks_diff, ticks_ms  # type: ignore[attr-defined]
+from time import sleep_ms
 from typing import Any
 
 from ..dialect import const
-from ..link.protocol import CHUNK_BYTES
+from ..link.exchange import Exchange
+from ..link.status import StatusWords
 
 KEPT_BYTES = const(1024)
-LISTENING_MS = const(1000)  # since the host last asked
+PIECE_BYTES = const(256)
 
 
 class Output:
-    def __init__(self, serve: Callable[[], bool]) -> None:
+    def __init__(self, status: StatusWords, serve: Callable[[], bool]) -> None:
+        """`serve` makes a round of the main loop, and returns whether a client is following the program."""
+        self._status: StatusWords = status
         self._serve = serve
-        self._text = b""
-        self._first = 0  # how many bytes came before `_text`
-        self._asked_ms = ticks_ms()
+        self.clear()
 
-    def print(self, *values: Any, sep: str = " ", end: str = "\n", file: Any = None) -> None:
-        text = sep.join([str(value) for value in values]) + end
+    def clear(self) -> None:
+        self._text = b""
+        self._status.program_printed = 0
+        self.followed = 0  # bytes that the following client has received
+
+    def print(self, *values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: bool = False) -> None:
+        text = (" " if sep is None else sep).join([str(value) for value in values]) + ("\n" if end is None else end)
         if file is not None and file is not sys.stdout and file is not sys.stderr:
             file.write(text)
             return
-        data = text.encode()
-        for at in range(0, len(data), CHUNK_BYTES):
-            self._add(data[at : at + CHUNK_BYTES])
+        data, status = text.encode(), self._status
+        for at in range(0, len(data), PIECE_BYTES):
+            piece = data[at : at + PIECE_BYTES]
+            while status.program_printed + len(piece) - self.followed > KEPT_BYTES and self._serve():
+                sleep_ms(1)
+            self._text, status.program_printed = (self._text + piece)[-KEPT_BYTES:], status.program_printed + len(piece)
 
-    def _add(self, data: bytes) -> None:
-        """While a host is listening, wait for it. Otherwise the oldest text goes."""
-        while len(self._text) + len(data) > KEPT_BYTES and 0 <= ticks_diff(ticks_ms(), self._asked_ms) < LISTENING_MS:
-            if not self._serve():
-                break
-            sleep_ms(1)
-        self._text += data
-        self._drop(len(self._text) - KEPT_BYTES)
-
-    def read(self, offset: int) -> tuple[int, bytes]:
-        """The host has all that came before `offset`. Returns the next piece, and where that begins."""
-        self._asked_ms = ticks_ms()
-        self._drop(min(offset - self._first, len(self._text)))
-        return self._first, self._text[:CHUNK_BYTES]
-
-    def _drop(self, count: int) -> None:
-        if count > 0:
-            self._text, self._first = self._text[count:], self._first + count
+    def read(self, offset: int, reply: Exchange) -> None:
+        """Reply with the first offset from `offset` on that is still kept, and the text from there."""
+        oldest = self._status.program_printed - len(self._text)
+        reply.put(max(offset, oldest))
+        reply.put_text(self._text, max(offset - oldest, 0))

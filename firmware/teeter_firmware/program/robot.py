@@ -1,4 +1,4 @@
-"""The robot as a program sees it. A program only says what it wants, and the main loop passes that on to the tick."""
+"""The robot as a program sees it. The program sets a speed and a turn, and each round passes them to the tick."""
 
 import asyncio
 from time import ticks_diff, ticks_ms  # type: ignore[attr-defined]
@@ -6,19 +6,19 @@ from time import ticks_diff, ticks_ms  # type: ignore[attr-defined]
 from ..control.limits import TOP_SPEED, TOP_TURN
 from ..control.memory import Memory
 from ..dialect import const
+from ..link.commands import DRIVE_US, Commands
 from ..records import declared
-from ..runtime.arming import Arming
-from ..storage.parameters import Parameters
 from ..units import Angle, Millivolts, Rate, Speed
+from .files import Files
 from .moves import STRAIGHT, TURN, Approach
-from .named import Named, Parameter, Value
+from .named import Parameter, Value, add_parameter, add_value
 from .odometer import Odometer
 from .shared_bus import SharedBus
 
 LOOK_MS = const(20)  # how often a wait or a move looks at the robot
 LET_GO_MS = const(1000)  # after arming, for the hand to get clear
-HOLD_SPEED = 0.05  # m/s with which a turn keeps its place, and rad/s with which a straight keeps its heading
-HOLD_TURN = 0.5
+HOLD_SPEED = 0.05  # the most m/s that a turn uses to keep its place
+HOLD_TURN = 0.5  # the most rad/s that a straight uses to keep its heading
 _SPEED_STEPS = const(declared(Speed).scale)
 _RATE_STEPS = const(declared(Rate).scale)
 _ANGLE_STEPS = const(declared(Angle).scale)
@@ -26,15 +26,16 @@ _VOLT_STEPS = const(declared(Millivolts).scale)
 
 
 class Robot:
-    def __init__(self, arming: Arming, parameters: Parameters) -> None:
-        self._arming, self._timer = arming, arming.timer
-        self._named = Named(parameters)
-        self._odometer = Odometer(arming)
-        self._speed = self._turn = 0  # what the program wants, as the tick counts them
-        self._armed_ms = LET_GO_MS if arming.armed else 0
+    def __init__(self, commands: Commands, bus: SharedBus, files: Files) -> None:
+        self._commands, self._files = commands, files
+        self._arming, self._timer = commands.arming, commands.timer
+        self._odometer = Odometer(commands.arming)
+        self._speed = self._turn = 0  # the program's command, in fixed point
+        self._armed_ms = LET_GO_MS if self.armed else 0
         self._followed_ms = ticks_ms()
         self._moves = 0  # each new command ends the move before it
-        self.i2c = SharedBus(arming.timer)
+        self._interrupted = False  # the motors have been off, or a person has driven
+        self.i2c = bus
 
     @property
     def armed(self) -> bool:
@@ -42,7 +43,7 @@ class Robot:
 
     @property
     def overridden(self) -> bool:
-        return self._timer.shared.command_us != 0
+        return self._timer.shared.command_us != 0 and not self._timer.shared.program_drives
 
     @property
     def tilt(self) -> float:
@@ -91,21 +92,26 @@ class Robot:
         return await self._move(0, HOLD_SPEED, _finite("radians", radians), _positive("rate", rate))
 
     def parameter(self, name: str, default: float, low: float = 0, high: float = 1, unit: str = "") -> Parameter:
-        return self._named.parameter(name, default, _finite("low", low), _finite("high", high), unit)
+        figures = _finite("default", default), _finite("low", low), _finite("high", high)
+        return add_parameter(self._commands, name, figures, unit)
 
     def value(self, name: str, limit: float, unit: str = "") -> Value:
-        return self._named.value(name, _positive("limit", limit), unit)
+        return add_value(self._commands, name, _positive("limit", limit), unit)
+
+    def log(self, *values: object) -> bool:
+        return self._files.log((",".join([str(value) for value in values]) + "\n").encode())
 
     async def _move(self, metres: float, speed: float, radians: float, rate: float) -> bool:
         self.stop()
         move = self._moves
         await self.standing()
+        self._interrupted = False
         rolling, turning = (
             Approach(STRAIGHT, self.distance + metres, speed),
             Approach(TURN, self.heading + radians, rate),
         )
         try:
-            while self._armed_ms and not self.overridden and self._moves == move:
+            while not self._interrupted and self._moves == move:
                 self._want(rolling.command(self.distance, self.speed), turning.command(self.heading, self.turn_rate))
                 if rolling.arrived() and turning.arrived():
                     return True
@@ -120,28 +126,26 @@ class Robot:
             self._speed = round(max(-TOP_SPEED, min(speed * _SPEED_STEPS, TOP_SPEED)))
             self._turn = round(max(-TOP_TURN, min(turn * _RATE_STEPS, TOP_TURN)))
 
-    def _follow(self, may_drive: bool) -> None:
-        """The main loop calls this on every round. While a person's command holds, the program's waits."""
+    def _follow(self, may_drive: bool, renew: bool) -> None:
+        """Called on every round. The program's command holds for half a second from each that will `renew` it."""
         now_ms, timer = ticks_ms(), self._timer
         elapsed_ms, self._followed_ms = ticks_diff(now_ms, self._followed_ms), now_ms
         self._odometer.follow()
+        self._armed_ms = min(self._armed_ms + elapsed_ms, LET_GO_MS)
         if not self.armed:
             self._speed = self._turn = self._armed_ms = 0
-            return
-        self._armed_ms = min(self._armed_ms + elapsed_ms, LET_GO_MS)
-        speed, turn = self._speed * may_drive, self._turn * may_drive
-        if not self.overridden and (timer.mem.command.speed != speed or timer.mem.command.turn != turn):
-            timer.post(Memory.command.speed, speed)
-            timer.post(Memory.command.turn, turn)
+        if not self.armed or self.overridden:
+            self._interrupted = True
+        elif renew or not may_drive:
+            timer.shared.program_drives = 1
+            timer.shared.command_us = DRIVE_US
+            self._commands.parameters.change(Memory.command.speed, self._speed if may_drive else 0)
+            self._commands.parameters.change(Memory.command.turn, self._turn if may_drive else 0)
             timer.commit()
-
-    def _close(self) -> None:
-        self._follow(False)
-        self._named.withdraw()
 
 
 def _finite(name: str, number: float) -> float:
-    if not isinstance(number, (int, float)) or number - number != 0:
+    if not isinstance(number, (bool, int, float)) or number - number != 0:
         raise ValueError("%s must be a number, not %r" % (name, number))
     return number
 

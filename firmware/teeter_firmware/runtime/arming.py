@@ -68,6 +68,8 @@ class Arming:
         self.state = RESTARTED if self.last_stop else LOCKED
         self.armed = False  # the state is BALANCING
         self.powered = False  # it is BALANCING or JOGGING
+        self.armed_tick = 0  # at which the last run began
+        self.compiling = False  # a program is loading, which would hold up soft ticks
         self.health = Health(timer)
         self._posture = Posture(timer.mem)
         self._polled_ms = ticks_ms()
@@ -76,7 +78,7 @@ class Arming:
         """Every reason for not arming itself. Those among REFUSALS also refuse `arm`."""
         mem = self.timer.mem
         found = (0 if mem.settings.calibrated else NOT_CALIBRATED) | (0 if mem.settings.auto_arm else AUTO_ARM_OFF)
-        if self.job != IDLE:
+        if self.job != IDLE or self.compiling:
             found |= BUSY
         if self.job < UPLOADING:  # in later jobs the sensors are not read
             found |= self.health.blockers(self.has_table)
@@ -178,9 +180,10 @@ class Arming:
         self.watchdog.start(WATCHDOG_MS)
         timer.shared.powered = 1
         if to_balance:
+            self.armed_tick = timer.shared.ticks
             timer.post(ARM)
             timer.commit()
-            # Not sooner: a tick that finds the last run over switches the driver off, and this run had not begun.
+            # Only after the commit: until then, a tick would see no run and switch the driver off again.
             timer.hardware.enable()
 
     def _power_down(self) -> None:

@@ -1,7 +1,19 @@
-"""How often garbage is collected."""
+"""How often garbage is collected, and how much of the heap may be used."""
+
+import gc
+import sys
 
 from ..dialect import const
 
-# While the motors are off, there is a collection after every so many bytes. Otherwise what stays would be strewn among
-# garbage, and leave no gap for a large buffer.
+# While the motors are off, there is a collection after every so many bytes. Otherwise lasting objects would be
+# scattered among garbage, and leave no gap for a large buffer.
 COLLECT_BYTES = const(8192)
+
+# An ESP32's tick waits for each collection, which takes about 20 ms for a heap of this size. PSRAM allows far more.
+ESP32_HEAP_BYTES = const(300_000)
+
+
+def room() -> int:
+    """Bytes that may still be allocated. Garbage counts as used."""
+    free = gc.mem_free()  # type: ignore[attr-defined]
+    return min(free, ESP32_HEAP_BYTES - gc.mem_alloc()) if sys.platform == "esp32" else free  # type: ignore[attr-defined]

@@ -7,7 +7,6 @@ from ..dialect import micropython, ptr32
 from .timer_state import LOG_EVENTS, WRAP, TimerState
 
 
-@micropython.viper
 def write(shared: TimerState, mem: Memory, plan: ptr32, address: int, value: int) -> None:
     apply(mem, plan, address, value)
     if address == ARM:
@@ -34,6 +33,7 @@ def write_fault(shared: TimerState, mem: Memory, plan: ptr32, fault: int) -> Non
         shared.command_us = -1
 
 
+@micropython.viper
 def undo_command(shared: TimerState, mem: Memory, plan: ptr32) -> None:
     """A drive or jog command has run out. Each is a pair of words."""
     shared.command_us = shared.jogging = 0

@@ -1,10 +1,10 @@
 """Watches how a person handles the robot while its motors are off."""
 
-from ..control.faults import NOT_STILL, TILTED
+from ..control.faults import NOT_STILL, ROLLING, TILTED
 from ..control.memory import Memory
 from ..dialect import const
 from ..records import fixed
-from ..units import Angle, Force, Rate
+from ..units import Angle, Force, Rate, Speed
 from .states import CARRIED_OFF, HELD_UPRIGHT, LAID_DOWN, NOT_HELD, WARNING_OVER
 
 ARM_TILT = const(fixed(Angle, 0.3))
@@ -12,6 +12,7 @@ STILL_TILT = const(fixed(Angle, 0.15))
 STILL_SWAY = const(fixed(Angle, 0.05))  # from where it was when the wait began
 LYING_TILT = const(fixed(Angle, 0.6))
 STILL_RATE = const(fixed(Rate, 0.5))  # more than a hand trembles
+ARM_SPEED = const(fixed(Speed, 0.3))
 RESTING_FORCE = const(fixed(Force, 1) // 16)  # a change of this much along any axis is a turn of about 4 degrees
 
 LYING_MS = const(500)
@@ -35,6 +36,8 @@ class Posture:
         mem = self.mem
         if self._leans_past(ARM_TILT):
             return TILTED
+        if abs(mem.estimate.ground_speed) > ARM_SPEED:
+            return ROLLING
         moving = max(abs(mem.state.rate), abs(mem.estimate.turn_rate)) > STILL_RATE
         return NOT_STILL if moving or abs(mem.state.tilt) > STILL_TILT else 0
 

@@ -4,7 +4,7 @@ The motors start only when a person means it. That is the `arm` command, or one 
 is then stood up and held still. Whatever happens in between, such as a job from the host, undoes the gesture.
 """
 
-from ..control.faults import AUTO_ARM_OFF, REFUSALS, TILTED
+from ..control.faults import AUTO_ARM_OFF, REFUSALS, ROLLING, TILTED
 from ..dialect import const
 
 # The states. Each is one bit, so that a row of the table can name several.
@@ -20,7 +20,7 @@ SELF_ARMING = const(LOCKED | READY | WARNING)
 MOTORS_OFF = const(SELF_ARMING | HALTED | RESTARTED)
 
 # The conditions are one bit each too. The low bits are the reasons for not arming, in `control.faults`.
-UNFIT = const(REFUSALS & ~TILTED | AUTO_ARM_OFF)  # standing it up would not be enough
+UNFIT = const(REFUSALS & ~(TILTED | ROLLING) | AUTO_ARM_OFF)  # standing it up would not be enough
 
 ARM_COMMAND = const(1 << 16)
 STOP_COMMAND = const(1 << 17)

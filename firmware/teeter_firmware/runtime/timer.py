@@ -41,16 +41,36 @@ def _word(plan: ptr32, index: int) -> int:
 
 
 @micropython.viper
+def _begin(shared: TimerState, mem: BoardMemory, plan: ptr32, now_us: int) -> None:
+    fault = time_start(shared, now_us)
+    if fault:
+        write_fault(shared, mem, plan, fault)
+    if shared.sensing:
+        tell_lateness(shared, mem)
+
+
+@micropython.viper
+def _keep_sample(shared: TimerState, mem: BoardMemory, ring: ptr16, imu_ok: int) -> None:
+    if not shared.ended_by:
+        shared.ended_by = mem.run.fault
+    count_read(shared, imu_ok)
+    keep_values(shared, mem, ring, imu_ok)
+
+
+@micropython.viper
+def _end(shared: TimerState, ring: ptr16, now_us: int) -> None:
+    time_end(shared, now_us)
+    keep_times(shared, ring)
+    shared.ticks = shared.ticks + 1 & WRAP
+
+
+@micropython.viper
 def _tick(shared: TimerState, mem: BoardMemory, plan: ptr32, ring: ptr16, parts: object) -> None:
     """What it calls comes in a tuple, as each name looked up would cost 3 us."""
     now_us, read, step, drive, off, finish, feed, table = parts
     if mem.stack_limit and int(stack_use()) > mem.stack_limit + ENTRY_STACK_BYTES:
         return  # it is better to miss this tick than to run out of stack inside it
-    fault = time_start(shared, int(now_us()))
-    if fault:
-        write_fault(shared, mem, plan, fault)
-    if shared.sensing:
-        tell_lateness(shared, mem)
+    _begin(shared, mem, plan, int(now_us()))
     imu_ok = int(read(mem))
     step(mem, table, table)
     if mem.run.armed | shared.jogging:
@@ -60,15 +80,9 @@ def _tick(shared: TimerState, mem: BoardMemory, plan: ptr32, ring: ptr16, parts:
         shared.driving = 0
         off()
     finish(mem, table, table)
-
-    if not shared.ended_by:
-        shared.ended_by = mem.run.fault
-    count_read(shared, imu_ok)
-    keep_values(shared, mem, ring, imu_ok)
-    time_end(shared, int(now_us()))
-    keep_times(shared, ring)
-    shared.ticks = shared.ticks + 1 & WRAP
-    if shared.command_us < 0 and not mem.run.decided:  # a tick that decides is the longest, so it leaves this
+    _keep_sample(shared, mem, ring, imu_ok)
+    _end(shared, ring, int(now_us()))
+    if shared.command_us < 0 and not mem.run.decided:  # a tick that decides is the longest, so this waits for the next
         undo_command(shared, mem, plan)
     if shared.quiet_us <= HUNG_US:
         feed()
@@ -122,7 +136,7 @@ class TickTimer:
                 self._crash(error)
 
         self.tick = tick
-        self.shared.period_us = period_us
+        self.shared.period_us = hardware.tick_every(period_us)
         self.shared.sensing = int(sensing)
 
     def _soft_tick(self, timer: object) -> None:
@@ -165,11 +179,10 @@ class TickTimer:
         while self.running and self.shared.ticks == ticks and ticks_diff(ticks_us(), began_us) < PATIENCE_US:
             sleep_us(POLL_US)
 
-    def hold_ticks(self, duration_us: int) -> int:
-        """Wait for a gap of this length between two ticks, and mask interrupts. Give the result to `enable_irq`."""
+    def await_gap(self, duration_us: int) -> None:
+        """Return when the next tick is at least this far off, or else as far off as it can be."""
         if self.spare_us() < duration_us:
             self.await_tick()
-        return disable_irq()
 
     def value(self, address: int) -> int:
         return self.mem[address] if address < PLAN else _word(self.plan, address - PLAN)
@@ -187,7 +200,8 @@ class TickTimer:
         """Make the posted writes, all between the same two ticks. A soft tick cannot break into machine code."""
         count, self._posted = self._posted, 0
         if count and self.hard:
-            masked = self.hold_ticks(WRITE_US * count)
+            self.await_gap(WRITE_US * count)
+            masked = disable_irq()
             try:
                 write_posted(self.shared, self.mem, self.plan, count)
             finally:

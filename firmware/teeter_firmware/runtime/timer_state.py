@@ -16,7 +16,6 @@ OWN_PARAMETERS = const(8)
 class BoardMemory(Memory):
     """The robot's memory, and after it the words of the user's program, which the agent never reads."""
 
-    program_state: int  # as in `link.protocol`
     stack_limit: int  # bytes: with more in use, a tick would not fit on top. 0 while no program runs
     own_values: Array[int] = field(length=OWN_VALUES)
     own_parameters: Array[int] = field(length=OWN_PARAMETERS)
@@ -72,6 +71,7 @@ class TimerState(Record):
     # The main loop writes these.
     period_us: int
     sensing: Flag  # the sample comes from the drivers, and not from the host
+    program_drives: Flag  # the present command is the program's, and gives way to a person's
     powered: Flag  # the motor driver is enabled
     source_count: int
     event_count: int  # whoever makes a write counts it

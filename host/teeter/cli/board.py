@@ -29,8 +29,10 @@ class Which(StrEnum):
 def status(port: Port = None, as_json: Json = False) -> None:
     """Show the robot's state, every reason why it will not arm, and why it last stopped."""
     with teeter.connect(port) as robot:
-        found = robot.status()
-    report(as_json, asdict(found), "\n".join(f"{label:<14}{text}" for label, text in _status_lines(found)))
+        found, (used, free) = robot.status(), robot.memory()
+    lines = [*_status_lines(found), ("memory", f"{free} bytes free, {used} in use")]
+    result = asdict(found) | {"ram_bytes": used, "free_bytes": free}
+    report(as_json, result, "\n".join(f"{label:<14}{text}" for label, text in lines))
 
 
 def _status_lines(found: "Status") -> list[tuple[str, str]]:
@@ -72,7 +74,7 @@ def arm(port: Port = None, as_json: Json = False) -> None:
 
 @app.command()
 def stop(port: Port = None, as_json: Json = False) -> None:
-    """Turn the motors off. The robot will fall over."""
+    """Turn the motors off. The robot will fall over; `teeter program end` leaves it standing."""
     with teeter.connect(port) as robot:
         robot.stop()
     report(as_json, {"armed": False}, "Stopped.")

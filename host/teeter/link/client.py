@@ -1,5 +1,6 @@
 """A connected robot, in real units. It imports nothing heavy until telemetry needs it."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Self, SupportsBytes
 
 from teeter.errors import TeeterError
 from teeter.link import LinkError
-from teeter.link.description import Channel, Description, Parameter, Status, Value, look_up, to_integer
+from teeter.link.channels import Channel
+from teeter.link.description import Description, Parameter, Status, Value, look_up, to_integer
 from teeter.link.lockstep import Lockstep
 from teeter.link.program import program_traceback
 from teeter.link.progress import Progress as Learning
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from teeter.link.telemetry import Stream
 
 TABLES = {"current": protocol.LIVE_TABLE, "good": protocol.GOOD_TABLE, "previous": protocol.PREVIOUS_TABLE}
+
+PAIRS_BYTES = MAX_PAYLOAD - 8  # of one SET
 
 
 class Client:
@@ -56,9 +60,19 @@ class Client:
     @property
     def description(self) -> Description:
         if not self._description or self._described_session != self.link.sessions:
-            self._description = Description.parse(fetch(self.link, protocol.DESCRIPTION))
+            self._description = self._describe()
             self._described_session = self.link.sessions
         return self._description
+
+    def _describe(self) -> Description:
+        """It takes many requests, so it is read again if a program changed it meanwhile."""
+        while True:
+            edition = StatusWords(self.link.ask(protocol.STATUS).payload).edition
+            rows: list[Any] = []
+            while more := json.loads(self.link.ask(protocol.DESCRIBE, pack(len(rows))).payload):
+                rows += more
+            if edition == StatusWords(self.link.ask(protocol.STATUS).payload).edition:
+                return Description.parse(edition, rows)
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -82,6 +96,23 @@ class Client:
             self._news, self._progress = news, Learning.from_history(History(self.link.ask(protocol.HISTORY).payload))
         status = Status.unpack(words, self.description, replace(self._progress, seconds_learned=words.seconds_learned))
         return replace(status, traceback=program_traceback(self.link)) if status.program == "failed" else status
+
+    def start_program(self) -> None:
+        """Resume a paused program, or else start the installed one. It cannot arm the robot."""
+        with _reworded(protocol.MISSING, "no program is installed: use `teeter flash ROBOT --program FILE`"):
+            self.link.ask(protocol.PROGRAM, pack(self.status().ticks), protocol.START_PROGRAM)
+
+    def pause_program(self) -> None:
+        self.link.ask(protocol.PROGRAM, pack(0), protocol.PAUSE_PROGRAM)
+
+    def end_program(self) -> None:
+        """The robot stands still, and goes on balancing."""
+        self.link.ask(protocol.PROGRAM, pack(0), protocol.END_PROGRAM)
+
+    def await_program(self) -> None:
+        """Wait until the program has reached its first await, and so declared what it declares before that."""
+        while self.status().program_loading:
+            self.wait(0.02)
 
     def heap_bytes(self) -> int:
         """Bytes in use on the board's heap. Counting them holds up a soft timer for some milliseconds."""
@@ -116,6 +147,8 @@ class Client:
             self.link.ask(protocol.DRIVE, payload)
 
     def parameter(self, name: str) -> Parameter:
+        if name not in self.parameters:
+            self.status()  # a program may have added it since
         try:
             return look_up(self.parameters, name, "parameter")
         except TeeterError as error:
@@ -124,29 +157,34 @@ class Client:
 
     def get(self, name: str | None = None) -> Any:
         """One parameter's value, or all of them by name."""
-        if name is not None:
-            parameter = self.parameter(name)
-            return parameter.decode(self.link.ask(protocol.GET, pack(parameter.index)).words[0])
-        integers: list[int] = []
-        while len(integers) < len(self.parameters):
-            integers += self.link.ask(protocol.GET, pack(len(integers))).words
-        return {each.name: each.decode(integers[each.index]) for each in self.parameters.values()}
+        self.status()  # which drops a description that is out of date
+        wanted = list(self.parameters.values()) if name is None else [self.parameter(name)]
+        addresses = pack(*(each.address for each in wanted))
+        parts = (addresses[at : at + MAX_PAYLOAD] for at in range(0, len(addresses), MAX_PAYLOAD))
+        words = [word for part in parts for word in self.link.ask(protocol.GET, part).words]
+        values = {each.name: each.decode(word) for each, word in zip(wanted, words, strict=True)}
+        return values if name is None else values[name]
 
     def set(self, name: str, value: Value) -> None:
         self.update({name: value})
 
     def update(self, values: Mapping[str, Value]) -> None:
-        """Set all of these or none. Up to 29 of them change between the same two ticks."""
-        pairs = b"".join(pack(self.parameter(name).index, self.parameter(name).encode(values[name])) for name in values)
-        parts = [pairs[at : at + MAX_PAYLOAD] for at in range(0, len(pairs), MAX_PAYLOAD)]
+        """Set all of these or none. Up to 28 of them change between the same two ticks."""
+        chosen = [self.parameter(name) for name in values]
+        pairs = b"".join(pack(each.address, each.encode(values[each.name])) for each in chosen)
+        parts = [pairs[at : at + PAIRS_BYTES] for at in range(0, len(pairs), PAIRS_BYTES)]
+        edition = pack(self.description.edition)
         try:
             for only_check in (True, False) if len(parts) > 1 else (False,):
                 for part in parts:
-                    self.link.ask(protocol.SET, part, only_check)
+                    self.link.ask(protocol.SET, edition + part, only_check)
         except Refusal as refusal:
+            if refusal.code == protocol.CHANGED:
+                self._description = None
+                return self.update(values)
             if refusal.code not in (protocol.OUT_OF_RANGE, protocol.WHILE_ARMED):
                 raise
-            culprit = list(self.parameters.values())[refusal.reply.words[0]]
+            culprit = next(each for each in chosen if each.address == refusal.reply.words[0])
             cause = f"its range is {culprit.allowed}" if refusal.code == protocol.OUT_OF_RANGE else refusal
             raise TeeterError(f"the board refused {culprit.name} = {values[culprit.name]}: {cause}") from None
 

@@ -1,7 +1,6 @@
 """What a board says about itself: its parameters, its channels and its status."""
 
 import difflib
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +8,13 @@ from typing import Any, Self
 
 from teeter.errors import TeeterError
 from teeter.link import reasons
+from teeter.link.channels import CHANNELS, DEFAULT_CHANNELS, Channel
 from teeter.link.program import STATES
 from teeter.link.progress import Progress
-from teeter_firmware.control.memory import Memory
 from teeter_firmware.link.status import StatusWords
-from teeter_firmware.records import real, size
+from teeter_firmware.records import real
 from teeter_firmware.runtime import states
+from teeter_firmware.units import LIMIT
 
 Value = float | bool | str
 _SWITCH_WORDS = {"on": "true", "yes": "true", "1": "true", "off": "false", "no": "false", "0": "false"}
@@ -28,7 +28,7 @@ def to_integer(name: str, value: Any, scale: int) -> int:
         number = math.nan
     if not math.isfinite(number):
         raise TeeterError(f"{name} must be a number, not {value!r}")
-    return round(max(-(2**29), min(2**29, number * scale)))
+    return round(max(1 - 2**30, min(2**30 - 1, number * scale)))
 
 
 def look_up(known: dict[str, Any], name: str, what: str) -> Any:
@@ -41,7 +41,6 @@ def look_up(known: dict[str, Any], name: str, what: str) -> Any:
 
 @dataclass(frozen=True)
 class Parameter:
-    index: int
     name: str
     group: str  # learning, reward, limits, calibration or program
     address: int  # as in `teeter_firmware.control.writes`
@@ -51,13 +50,13 @@ class Parameter:
     labels: dict[int, Value]  # empty for a number
 
     @classmethod
-    def from_row(cls, index: int, row: Sequence[Any]) -> Self:
+    def from_row(cls, row: Sequence[Any]) -> Self:
         name, group, address, low, high, unit, *bits = row
         integers = range(low, high + 1)
         if bits:
-            return cls(index, name, group, address, unit, 1 << bits[0], integers, {})
+            return cls(name, group, address, unit, 1 << bits[0], integers, {})
         labels = {integer: label for integer, label in zip(integers, unit, strict=True) if label is not None}
-        return cls(index, name, group, address, "", 1, integers, labels)
+        return cls(name, group, address, "", 1, integers, labels)
 
     @property
     def choices(self) -> list[Value]:
@@ -113,22 +112,6 @@ def show(value: Value) -> str:
 
 
 @dataclass(frozen=True)
-class Channel:
-    index: int  # -1 for those that come with every sample
-    name: str
-    unit: str
-    scale: float  # units in one step of the raw value
-    signed: bool = False
-    slot: int = -1  # of `mem`
-    dropped: int = 0  # low bits; a channel that drops any also saturates at LIMIT
-
-    @property
-    def own(self) -> bool:
-        """Whether it is a value of the user's program."""
-        return self.slot >= size(Memory)
-
-
-@dataclass(frozen=True)
 class Description:
     edition: int
     chip: str
@@ -140,15 +123,15 @@ class Description:
     imu_problem: str = ""
 
     @classmethod
-    def parse(cls, text: bytes) -> Self:
-        said = json.loads(text)
-        parameters = {row[0]: Parameter.from_row(index, row) for index, row in enumerate(said["parameters"])}
-        channels = {
-            name: Channel(index, name, unit, 1 / steps, bool(signed), slot, dropped)
-            for index, (name, unit, steps, signed, slot, dropped) in enumerate(said["channels"])
-        }
-        defaults = list(channels)[: said["default_channels"]] + [name for name in channels if channels[name].own]
-        return cls(**said | {"parameters": parameters, "channels": channels, "default_channels": defaults})
+    def parse(cls, edition: int, rows: list[Any]) -> Self:
+        """From the rows that `teeter_firmware.link.description` lists."""
+        (chip, imu, table_capacity), imu_problem, *rows = rows
+        parameters = {row[0]: Parameter.from_row(row) for row in rows if row[1] != "value"}
+        values = (row for row in rows if row[1] == "value")
+        own = [Channel(name, unit, limit / LIMIT, True, address) for name, _, address, unit, limit in values]
+        channels = {channel.name: channel for channel in CHANNELS + own}
+        defaults = [channel.name for channel in DEFAULT_CHANNELS + own]
+        return cls(edition, chip, imu, table_capacity, parameters, channels, defaults, imu_problem)
 
 
 @dataclass(frozen=True)
@@ -184,7 +167,8 @@ class Status:
     jitter_us_max: int
     late_ticks: int
     imu_errors: int
-    program: str | None = None  # running, finished, failed or ended; None if the board has had none
+    program: str | None = None  # running, paused, finished, failed or ended; None if the board has had none
+    program_loading: bool = False  # it has not yet reached its first await
     traceback: str | None = None  # of a program that failed
 
     @classmethod

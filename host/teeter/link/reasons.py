@@ -28,8 +28,9 @@ REASONS = {
         "Let go of it once it arms. If it runs off by itself, run `teeter calibrate` again.",
     ),
     "stalled": Reason(
-        "A wheel was driven hard and did not turn.",
-        "Free the wheels, and check the motor switch, the motors' wires and both encoders' plugs.",
+        "A wheel was driven hard and did not turn, or a stepper missed its steps.",
+        "Free the wheels, and check the motor switch, the motors' wires and both encoders' plugs. "
+        "For steppers, raise the drivers' current or lower `motor.no_load_rpm`.",
     ),
     "shaking": Reason(
         "It shook and could not calm itself. `teeter status` says at what frequency.",
@@ -46,6 +47,10 @@ REASONS = {
         "Check its 3.3 V and ground, and put 100 uF or more across the motor supply.",
     ),
     "imu_garbled": Reason("The IMU's readings were noise.", _IMU_WIRES),
+    "base_silent": Reason(
+        "The motors' base stopped answering on I2C.",
+        "Switch the robot off if its wheels still turn. Check its charge, and that it is pressed home.",
+    ),
     "low_battery": Reason(
         "The battery is low or switched off.",
         "Charge it and switch it on. If it is full, check the divider, `nominal_v` and `teeter get low_battery`.",
@@ -80,7 +85,8 @@ REASONS = {
     ),
     "i2c_stuck": Reason("SDA or SCL is held low.", "Look for a short, or an IMU with no power."),
     "tilted": Reason("It is not upright.", "Stand it up. If it is upright, run `teeter calibrate` again."),
-    "busy": Reason("It is calibrating, uploading or running hil.", "Wait for that to finish."),
+    "rolling": Reason("Its wheels are turning fast.", "Stop it, and hold it upright."),
+    "busy": Reason("It is calibrating, uploading, loading a program or running hil.", "Wait for that to finish."),
     "auto_arm_off": Reason("It is set not to arm itself.", "Run `teeter arm`, or `teeter set auto_arm true`."),
     "latched": Reason(
         "It has not been laid down since it was switched on, stopped or worked on.",
@@ -90,29 +96,11 @@ REASONS = {
     "not_still": Reason("It is leaning or turning.", "Hold it upright and still for a second."),
 }
 
-STOPS = {
-    faults.FALLEN: "fallen",
-    faults.PICKED_UP: "picked_up",
-    faults.RUNAWAY: "runaway",
-    faults.STALLED: "stalled",
-    faults.SHAKING: "shaking",
-    faults.LEFT_ENCODER: "left_encoder",
-    faults.RIGHT_ENCODER: "right_encoder",
-    faults.STOPPED: "stopped",
-    faults.IMU_SILENT: "imu_silent",
-    faults.IMU_FROZEN: "imu_frozen",
-    faults.IMU_RESET: "imu_reset",
-    faults.IMU_GARBLED: "imu_garbled",
-    faults.BATTERY_RAN_LOW: "low_battery",
-    faults.LATE_TICKS: "late_ticks",
-    faults.CRASHED: "crashed",
-    faults.HUNG: "hung",
-    faults.WATCHDOG_RESET: "watchdog_reset",
-    faults.CHIP_CRASHED: "chip_crashed",
-    faults.BROWNOUT: "brownout",
-}
-_BITS = {getattr(faults, name.upper()): name for name in REASONS if name not in STOPS.values()}
-_BITS[faults.LOW_BATTERY] = "low_battery"  # the one name that is both
+# Each constant of `faults` has its name here in lower case. Those that come before NO_TABLE say why a run ended.
+_CODES = {name.lower(): code for name, code in vars(faults).items() if name.isupper()}
+_FIRST_BIT = list(_CODES).index("no_table")
+STOPS = {code: name.replace("battery_ran_low", "low_battery") for name, code in list(_CODES.items())[:_FIRST_BIT]}
+_BITS = {code: name for name, code in list(_CODES.items())[_FIRST_BIT:] if name in REASONS}
 
 
 def stop_name(code: int) -> str | None:

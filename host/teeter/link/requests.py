@@ -4,6 +4,7 @@ import os
 import re
 import struct
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -19,6 +20,7 @@ RETRY_S = 0.3  # doubled each time
 LONGEST_RETRY_S = 2.0
 ANSWER_S = 10.0  # a board answers nothing while it writes a table to flash
 POLL_S = 0.0005
+HEARTBEAT_S = 0.05
 CHATTER_BYTES = 4000
 PROMPT = b"\n>>> "  # on an empty line, MicroPython answers the Ctrl-B that begins a frame with its prompt
 CLEAR_LINE = b"\x0b\x15"
@@ -47,9 +49,10 @@ class Refusal(TeeterError):
             protocol.FLASH_FAILED,
             "the board's flash is full or failing: see `mpremote df`, and remove files you can spare",
         ),
-        (protocol.OUT_OF_MEMORY, "the board ran out of memory: lower `table_capacity` under [wiring], and flash again"),
+        (protocol.OUT_OF_MEMORY, "the board ran out of memory: end its program, restart it, or use a smaller table"),
         (protocol.TAKEN, "another client is driving, calibrating or uploading: wait until it has done, or stop it"),
-        (protocol.NOT_BY_RADIO, "the radio takes no code: use the USB cable"),
+        (protocol.NOT_BY_RADIO, "the radio takes no code: use the USB cable, or set `programs` under [radio]"),
+        (protocol.TOO_LATE, "the request was held up on its way, so the robot ignored it"),
         (protocol.NOT_A_ROBOT, "that is a bicycle's table: it runs only under `teeter hil`, and cannot drive a robot"),
     )
 
@@ -99,8 +102,10 @@ class Link:
         self._advice = getattr(port, "advice", "Check its cable and its power")
         self.telemetry: list[Frame] | None = None  # frames are kept here while there is a list
         self.sessions = 0  # more than one means that the board has restarted
+        self.heartbeat: Callable[[], object] | None = None  # called often while it waits
         self._splitter = Splitter()
         self._number = 0
+        self._beat_s = 0.0
         self._chatter = b""  # what has come since the last frame
 
     def clock(self) -> float:
@@ -138,7 +143,10 @@ class Link:
         end = self.clock() + seconds
         self._receive(0)
         while (left := end - self.clock()) > 1e-6:
-            self._receive(left)
+            if self.heartbeat and self.clock() - self._beat_s >= HEARTBEAT_S:
+                self._beat_s = self.clock()
+                self.heartbeat()
+            self._receive(min(left, HEARTBEAT_S))
 
     def _request(self, kind: int, payload: bytes, flag: int) -> Frame | None:
         self._number = (self._number + 1) % 65536

@@ -10,7 +10,7 @@ import numpy as np
 
 from teeter.errors import TeeterError
 from teeter.link import LinkError
-from teeter.link.description import Channel
+from teeter.link.channels import Channel
 from teeter.link.requests import Frame, Link, Refusal, pack
 from teeter.link.transfers import fetch
 from teeter_firmware.link import protocol
@@ -23,7 +23,7 @@ FLAGS = {
     "armed": (sample_ring.ARMED_BIT, 1),
     "imu_ok": (sample_ring.IMU_OK_BIT, 1),
 }
-ALWAYS_SENT = [Channel(-1, "tick_us", "us", 1), *(Channel(-1, name, "", 1) for name in FLAGS)]
+ALWAYS_SENT = [Channel("tick_us", "us", 1), *(Channel(name, "", 1) for name in FLAGS)]
 SILENCE_S = 0.5  # then the board is asked whether it is still there
 
 
@@ -147,7 +147,8 @@ class Stream:
         link.ask(protocol.STREAM)
         link.telemetry = []
         try:
-            reply = link.ask(protocol.STREAM, pack(*(each.index for each in chosen)), table is not None)
+            sources = pack(*(each.slot | each.dropped << 16 for each in chosen))
+            reply = link.ask(protocol.STREAM, sources, table is not None)
         except Refusal as refusal:
             if refusal.code != protocol.TAKEN:
                 raise

@@ -9,6 +9,7 @@ from teeter_sim.board.flash import Files, Flash
 from teeter_sim.rig import Rig
 from teeter_sim.virtual.esp32 import counter_interrupts
 from teeter_sim.virtual.filesystem import Filesystem
+from teeter_sim.virtual.hobby import furnish
 from teeter_sim.virtual.lines import Line, UsbLine
 from teeter_sim.virtual.loader import PACKAGE, PACKAGE_FOLDER, Loader
 from teeter_sim.virtual.microcontroller import Microcontroller, Pad
@@ -54,6 +55,7 @@ class VirtualBoard(Microcontroller):
     ):
         """`scripts` lets the port run code, as mpremote does. That code runs on this computer, with your rights."""
         super().__init__(config, rig, version)
+        furnish(self.rig)
         self.boots = 0
         self.processor = Processor(self._frame, self.report)
         self.stack = Stack(WirelessChip(self.processor, self.air, self.is_rp2))

@@ -46,7 +46,7 @@ class Filesystem:
                 flash.last_write = processor.now_us / 1e6
                 processor.stall(stall_us)
 
-    def open(self, path: str, mode: str = "r") -> "File":
+    def open(self, path: str, mode: str = "r", encoding: str = "") -> "File":
         return File(self, self.call(lfs.file_open, path, mode), "b" not in mode)
 
     def stat(self, path: str) -> tuple[int, ...]:
@@ -86,6 +86,7 @@ class Filesystem:
             "listdir": lambda path="/": [entry[0] for entry in self.ilistdir(path)],
             "mkdir": lambda path: self.call(lfs.mkdir, path),
             "remove": lambda path: self.call(lfs.remove, path),
+            "unlink": lambda path: self.call(lfs.remove, path),
             "rmdir": lambda path: self.call(lfs.remove, path),
             "rename": lambda old, new: self.call(lfs.rename, old, new),
             "getcwd": lambda: "/",
@@ -115,6 +116,16 @@ class File:
     def read(self, size: int = -1) -> str | bytes:
         data = self._read(size)
         return data.decode() if self._is_text else data
+
+    def readline(self) -> str | bytes:
+        line = b""
+        while not line.endswith(b"\n") and (byte := self._read(1)):
+            line += byte
+        return line.decode() if self._is_text else line
+
+    def __iter__(self) -> Iterator[str | bytes]:
+        while line := self.readline():
+            yield line
 
     def readinto(self, buffer: Any, size: int | None = None) -> int:
         view = byte_view(buffer)[:size]

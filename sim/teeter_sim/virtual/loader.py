@@ -19,7 +19,9 @@ PACKAGE = "teeter_firmware"
 PACKAGE_FOLDER = f"/lib/{PACKAGE}"
 
 # CPython's own stand in for these modules of MicroPython.
-BORROWED = {"array", "binascii", "collections", "hashlib", "io", "json", "math", "re", "struct"}
+BORROWED = {"array", "binascii", "cmath", "collections", "hashlib", "heapq", "io", "json", "math", "re", "struct"}
+LACKING = {"_thread", "bluetooth", "btree", "deflate", "dht", "ds18x20", "espnow", "onewire", "requests", "ssl", "vfs"}
+LACKS = "the sim board has no `{}`, though a real one may. Try `--port emu`"
 POINTERS = {"ptr8": "B", "ptr16": "H", "ptr32": "i"}
 
 
@@ -75,6 +77,13 @@ def _firmware_code(name: str) -> tuple[CodeType, bool] | None:
     return compile_timed(lowered("plain")[name], str(path)), path.name == "__init__.py"
 
 
+def _is_subclass(kind: type, kinds: Any) -> bool:
+    """In MicroPython a bool is not an int."""
+    if kind is bool:
+        return not {bool, object}.isdisjoint(kinds if isinstance(kinds, tuple) else [kinds])
+    return issubclass(kind, kinds)
+
+
 class Loader:
     """Modules come from `built_in`, from the firmware's source once it is installed, and from the board's files."""
 
@@ -85,9 +94,12 @@ class Loader:
             "__import__": self._import,
             "__step__": processor.step,
             "__branch__": processor.branch,
-            "const": int,
+            "const": lambda value: value,
+            "isinstance": lambda value, kinds: _is_subclass(type(value), kinds),
+            "issubclass": _is_subclass,
         }
         self.globals = {"__name__": "__main__", "__builtins__": self.builtins}
+        self.path = ["", ".frozen", "/lib"]
         self._files, self._installed = flash_files, installed
 
     def load(self, name: str) -> Any:
@@ -95,6 +107,8 @@ class Loader:
             return self.modules[name]
         if name.removeprefix("u") in (*self.built_in, *BORROWED):  # older drivers import utime, ustruct and so on
             name = name.removeprefix("u")
+        if name == "rp2":  # which takes its classes from this
+            return self.load("_rp2")
         if name in self.built_in:
             return self.built_in[name]
         if name in BORROWED:
@@ -111,10 +125,10 @@ class Loader:
         if name.split(".")[0] == PACKAGE and self._installed() and (found := _firmware_code(name)):
             return found
         stem = name.replace(".", "/")
-        for path in (f"{folder}/{stem}{end}" for folder in ("", "/lib") for end in (".py", "/__init__.py")):
+        for path in (f"{folder}/{stem}{end}" for folder in self.path for end in (".py", "/__init__.py")):
             if path in self._files:
                 return compile_timed(self._files[path], path), path.endswith("/__init__.py")
-        raise ImportError(f"no module named '{name}'", name=name)
+        raise ImportError(LACKS.format(name) if name in LACKING else f"no module named '{name}'", name=name)
 
     def _has_module(self, name: str) -> bool:
         return bool(_firmware_code(name)) or f"/lib/{name.replace('.', '/')}.py" in self._files

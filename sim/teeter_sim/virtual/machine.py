@@ -7,6 +7,7 @@ from typing import Any
 
 from teeter_sim.virtual.buses import I2C, UART, SoftI2C
 from teeter_sim.virtual.esp32 import RTC, Encoder
+from teeter_sim.virtual.hobby import LACKING_IN_MACHINE, SPI, lacking, time_pulse_us
 from teeter_sim.virtual.microcontroller import Microcontroller, Peripheral, bind
 from teeter_sim.virtual.pins import ADC, PWM, Pin
 from teeter_sim.virtual.processor import (
@@ -20,6 +21,8 @@ from teeter_sim.virtual.processor import (
     Alarm,
 )
 from teeter_sim.virtual.watchdogs import WDT, Esp32Registers, Rp2Registers
+
+CRITICAL_US = 100  # with interrupts masked, in which bytecode is taken to have started a collection
 
 
 class Timer(Peripheral):
@@ -70,17 +73,30 @@ def machine_module(board: Microcontroller) -> SimpleNamespace:
 
     def reset_cause() -> int:
         cause = board.last_hard_reset if board.is_rp2 else board.last_reset
+        if cause == POWER_ON and board.config.get("revision", 3) < 2:  # an early ESP32 resets once as it powers up
+            return WATCHDOG
         return {PANIC: HARD_RESET, PANIC_OF_WATCHDOG: WATCHDOG, BROWNOUT: POWER_ON}.get(cause, cause)
 
+    masked_us = 0.0
+
     def mask(masked: bool) -> bool:
+        """On an ESP32 this is a critical section, in which a collection would yield, and ESP-IDF forbids that."""
+        nonlocal masked_us
+        if not processor.masked:
+            masked_us = processor.now_us
+        elif not board.is_rp2 and processor.now_us - masked_us > CRITICAL_US:
+            board.restart(PANIC)
         before, processor.masked = processor.masked, masked
         processor.plan()
         return before
 
-    kinds: list[type] = [Pin, PWM, ADC, I2C, SoftI2C, UART, Timer, WDT, *(() if board.is_rp2 else (Encoder, RTC))]
+    kinds: list[type] = [Pin, PWM, ADC, I2C, SoftI2C, SPI, UART, Timer, WDT, *(() if board.is_rp2 else (Encoder, RTC))]
     return SimpleNamespace(
         **{kind.__name__: bind(kind, board) for kind in kinds},
         **({} if board.is_rp2 else {"HARD_RESET": HARD_RESET, "SOFT_RESET": SOFT_RESET}),
+        **{name: lacking(f"machine.{name}") for name in LACKING_IN_MACHINE},
+        SoftSPI=bind(SPI, board),
+        time_pulse_us=time_pulse_us,
         PWRON_RESET=POWER_ON,
         WDT_RESET=WATCHDOG,
         mem32=bind(Rp2Registers if board.is_rp2 else Esp32Registers, board)(),

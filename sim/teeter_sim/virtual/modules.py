@@ -2,6 +2,7 @@
 
 import math
 import random
+import time
 from collections import namedtuple
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -9,19 +10,19 @@ from typing import Any
 
 from teeter_sim.virtual.errors import ERRNO, NAMES
 from teeter_sim.virtual.esp32 import esp32_modules
+from teeter_sim.virtual.hobby import hobby_modules
 from teeter_sim.virtual.lines import POLLIN, POLLOUT, TextStream
 from teeter_sim.virtual.loader import Loader
 from teeter_sim.virtual.machine import machine_module
 from teeter_sim.virtual.microcontroller import Microcontroller
 from teeter_sim.virtual.network import network_module
 from teeter_sim.virtual.processor import Processor
-from teeter_sim.virtual.programs import SecondConsole, compiler, program_step, stack_use
+from teeter_sim.virtual.programs import Heap, SecondConsole, compiler, stack_use
 from teeter_sim.virtual.rp2 import rp2_module
 from teeter_sim.virtual.sockets import socket_module
 from teeter_sim.virtual.tasks import asyncio_module
 
 TICKS_PERIOD = 1 << 30
-COLLECTION_US = 4200
 MPY_VERSION = 6 | 3 << 8
 
 Uname = namedtuple("Uname", "sysname nodename release version machine")
@@ -45,6 +46,8 @@ def time_module(board: Microcontroller) -> SimpleNamespace:
         sleep_ms=lambda duration: sleep_us(duration * 1000),
         sleep_us=processor.spend,
         time=lambda: int(board.time),
+        time_ns=lambda: int(board.time * 1e9),
+        localtime=lambda seconds=None: time.gmtime(board.time if seconds is None else seconds)[:8],
     )
 
 
@@ -110,7 +113,7 @@ def sys_module(board: Microcontroller, loader: Loader, console: TextStream) -> S
         byteorder="little",
         maxsize=2**31 - 1,
         modules=loader.modules,
-        path=["", ".frozen", "/lib"],
+        path=loader.path,
         exit=exit,
         print_exception=lambda error, file=None: board.report(error, file),
     )
@@ -129,22 +132,14 @@ def _with_builtins(names: dict[str, Any], loader: Loader) -> dict[str, Any]:
 
 
 def install(board: Microcontroller, loader: Loader) -> None:
-    """Give a loader the built-in modules and functions. The heap is not modelled: nothing is ever allocated."""
+    """Give a loader the built-in modules and functions."""
     processor, chip = board.processor, board.chip
     console = TextStream(board.line)
-    second = SecondConsole(board)
+    second, heap = SecondConsole(board), Heap(board)
     uname = Uname(chip.platform, chip.platform, board.release, f"v{board.release}", chip.machine)
-    loader.built_in |= {
+    loader.built_in |= hobby_modules(board) | {
         "errno": SimpleNamespace(**ERRNO, errorcode=NAMES),
-        "gc": SimpleNamespace(
-            collect=lambda: processor.spend(COLLECTION_US),
-            mem_free=lambda: chip.free_heap,
-            mem_alloc=lambda: 0,
-            threshold=lambda amount: None,
-            isenabled=lambda: True,
-            enable=lambda: None,
-            disable=lambda: None,
-        ),
+        "gc": heap.module(),
         "machine": machine_module(board),
         "micropython": micropython_module(board),
         "os": SimpleNamespace(
@@ -154,7 +149,7 @@ def install(board: Microcontroller, loader: Loader) -> None:
             dupterm=second.dupterm,
             dupterm_notify=second.dupterm_notify,
         ),
-        "asyncio": asyncio_module(processor),
+        "asyncio": asyncio_module(processor, lambda: setattr(heap, "held", 0)),
         "builtins": Builtins(loader.builtins),
         "random": random.Random(0),
         "select": SimpleNamespace(poll=lambda: Poll(processor), POLLIN=POLLIN, POLLOUT=POLLOUT),
@@ -164,15 +159,15 @@ def install(board: Microcontroller, loader: Loader) -> None:
     if not board.is_rp2 or board.config.get("wireless"):
         loader.built_in |= {"network": network_module(board.stack.chip), "socket": socket_module(board.stack)}
     if board.is_rp2:
-        loader.built_in["rp2"] = rp2_module(board)
-        loader.built_in["rp2"].Flash = board.filesystem.block_device
+        loader.built_in["_rp2"] = rp2_module(board)
+        loader.built_in["_rp2"].Flash = board.filesystem.block_device
     else:
         loader.built_in |= esp32_modules(board) | {"flashbdev": SimpleNamespace(bdev=board.filesystem.block_device())}
     del loader.builtins["TimeoutError"]  # on a board, only asyncio has one
     loader.builtins |= {
         "compile": compiler(board),
         "exec": lambda code, names: exec(code, _with_builtins(names, loader)),
-        "__program_step__": program_step(board),
+        "__program_step__": heap.step,
         "open": board.filesystem.open,
         "print": lambda *values, file=console, **options: print(*values, file=file, **options),
     }

@@ -95,7 +95,7 @@ class Stream:
         await asyncio.sleep(0)
 
 
-def asyncio_module(processor: Processor) -> SimpleNamespace:
+def asyncio_module(processor: Processor, forget_tasks: Callable[[], None]) -> SimpleNamespace:
     def run(coroutine: Coroutine) -> Any:
         loop = Loop(processor)
         try:
@@ -112,7 +112,8 @@ def asyncio_module(processor: Processor) -> SimpleNamespace:
         run=run,
         sleep_ms=in_ms(asyncio.sleep),
         wait_for_ms=in_ms(asyncio.wait_for),
-        new_event_loop=lambda: None,  # each `run` has a loop of its own
+        new_event_loop=forget_tasks,  # each `run` has a loop of its own
+        core=SimpleNamespace(),
         ThreadSafeFlag=ThreadSafeFlag,
         StreamReader=Stream,
         StreamWriter=Stream,

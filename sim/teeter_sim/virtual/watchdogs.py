@@ -68,11 +68,15 @@ class Esp32Registers(Peripheral):
     """Only the first stage of the RTC watchdog exists, and the ROM's reason for the last reset."""
 
     KEY = 0x50D83AA1  # while PROTECT holds anything else, the other registers ignore writes
+    APB_CTRL_DATE = 0x3FF6607C  # its top bit is set from revision 3 of the original ESP32
     RESET_SYSTEM, RESET_RTC = 3, 4  # the actions of a stage that reset every peripheral
 
     def __getitem__(self, address: int) -> int:
+        revision = self.board.config.get("revision", 3)
+        if address == self.APB_CTRL_DATE:
+            return (revision >= 3) << 31
         if self._name(address) == "RESET_STATE":  # the brownout's handler ends with a software reset of the system
-            return {POWER_ON: 1, BROWNOUT: 3, WATCHDOG: 16}.get(self.board.last_hard_reset, 12)
+            return {POWER_ON: 16 if revision < 2 else 1, BROWNOUT: 3, WATCHDOG: 9}.get(self.board.last_hard_reset, 12)
         return self.board.registers.get(address, 0)
 
     def __setitem__(self, address: int, value: int) -> None:

@@ -90,8 +90,8 @@ def test_corrupt_cut_and_repeated_frames_carry_out_nothing(table, count):
     """All of them are stop or a change of alpha: spoiled ones with the number that is due, and sound old ones."""
     random = Random(0)
     with running(table) as robot:
-        link, alpha = robot.link, robot.parameter("alpha").index
-        requests, old = [(protocol.STOP, b""), (protocol.SET, pack(alpha, 32768))], []
+        link, alpha = robot.link, robot.parameter("alpha").address
+        requests, old = [(protocol.STOP, b""), (protocol.SET, pack(robot.description.edition, alpha, 32768))], []
         for kind, payload in requests:
             old.append(wire(Frame(kind, 0, link.ask(kind, payload).number, payload)))
         robot.set("alpha", 0.01)
@@ -127,12 +127,14 @@ def test_sound_frames_with_senseless_contents_are_refused(table):
     random = Random(1)
     with running(table) as robot:
         before = robot.download()
-        kinds = [kind for kind in range(3, 30) if kind not in (protocol.ARM, protocol.SET, protocol.SAVE)]
+        kinds = [kind for kind in range(3, 30) if kind not in (protocol.ARM, protocol.SET, protocol.SAVE, 28)]
         refused = 0
         for _ in range(600):
             words = [random.choice([-(2**31), -1, 0, 1, 3, 64, 2**31 - 1]) for _ in range(random.randrange(4))]
             try:
-                robot.link.ask(random.choice(kinds), pack(*words) + b"x" * (random.random() < 0.1), random.randrange(2))
+                kind = random.choice(kinds)
+                flag = random.randrange(2) * (kind != protocol.DRIVE)  # which would ask for no reply
+                robot.link.ask(kind, pack(*words) + b"x" * (random.random() < 0.1), flag)
             except Refusal:
                 refused += 1
         assert refused > 300
@@ -169,7 +171,7 @@ def test_the_link_can_be_a_second_uart_and_the_console_still_answers(table):
         robot.set("alpha", 0.25)
         console = Link(robot.board.console, robot.board)
         console.begin()
-        assert console.ask(protocol.GET, pack(robot.parameter("alpha").index)).words[0] == 8192
+        assert console.ask(protocol.GET, pack(robot.parameter("alpha").address)).words[0] == 8192
         assert robot.get("alpha") == 0.25
 
 

@@ -107,7 +107,7 @@ def test_an_upload_and_a_download_go_over_wi_fi_while_another_client_reads():
     table = grown(small_table(), 20_000)
     with on_the_air() as board, join(board) as robot, teeter.connect(board) as other:
         robot.upload(table)
-        assert robot.download(progress=lambda share: share < 0.05 and other.link.ask(protocol.OPEN, pack(0))) == table
+        assert robot.download(progress=lambda share: share < 0.05 and other.link.ask(protocol.OPEN, pack(1))) == table
 
 
 def test_a_stream_goes_on_over_a_new_connection_and_counts_what_it_lost():

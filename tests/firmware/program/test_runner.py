@@ -9,7 +9,7 @@ from support.workbench import workbench
 
 from teeter.errors import TeeterError
 from teeter.link.opening import open_simulated_radio
-from teeter.link.program import end_program, start_program
+from teeter.link.program import start_program
 from teeter.simulated import radio_secrets, ready_files, simulated_board, wireless_config
 
 DRIVES = "await robot.standing()\nrobot.drive(0.1)\nawait asyncio.sleep(0.3)\n"
@@ -96,7 +96,7 @@ def test_a_busy_loop_gives_way_to_the_host_and_to_ctrl_c(kind, trained, request)
         bench.board.scripts = True
         bench.balance()
         start_program(bench.robot.link, busy)
-        end_program(bench.robot.link)
+        bench.robot.end_program()
         bench.robot.wait(0.7)
         bench.assert_standing()
         assert bench.robot.status().program == "ended"
@@ -121,6 +121,7 @@ def test_one_that_cannot_be_broken_off_ends_in_a_reset_and_is_not_started_again(
     source = program("while True:\n    try:\n        time.sleep(9)\n    except BaseException:\n        pass")
     with workbench(trained(), files={"/program.py": source}) as bench:
         if hang == "machine code":
+            bench.robot.wait(0.1)
             bench.board.hang(native=True)
         assert bench.board.run_until(lambda: bench.board.boots == 2, 15)
         bench.connect()

@@ -40,7 +40,7 @@ def test_every_parameter_takes_the_ends_of_its_range_and_the_board_refuses_beyon
                 assert name.endswith("bias") or robot.get(name) == value
             for integer in (parameter.integers.start - 1, parameter.integers.stop):
                 with pytest.raises(Refusal) as refusal:
-                    robot.link.ask(protocol.SET, pack(parameter.index, integer))
+                    robot.link.ask(protocol.SET, pack(robot.description.edition, parameter.address, integer))
                 assert refusal.value.code == protocol.OUT_OF_RANGE
 
 

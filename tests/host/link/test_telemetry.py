@@ -7,7 +7,7 @@ import pytest
 from support.running import cells, running, small_table, ticker_of
 
 from teeter import TeeterError
-from teeter.link.description import Channel
+from teeter.link.channels import Channel
 from teeter.link.requests import Frame, pack
 from teeter.link.telemetry import Decoder
 from teeter_firmware.control import tick, writes
@@ -127,7 +127,7 @@ def test_the_decoder_counts_lost_events_and_ignores_repeated_frames():
         return Frame(protocol.SAMPLES, events_sent, first, words.tobytes())
 
     event = Frame(protocol.EVENTS, 0, 0, pack(1, writes.ARM, 0))
-    decoder = Decoder([Channel(0, "tilt", "rad", 0.5, signed=True)], 0, 0)
+    decoder = Decoder([Channel("tilt", "rad", 0.5, signed=True)], 0, 0)
     batch = decoder.decode([samples(0, 0), event, event, samples(1, 1), samples(0, 0), samples(4, 3)])
     assert (list(batch.tick), batch.lost, batch.events_lost) == ([0, 1, 4], 2, 2)
     assert batch.events == [(1, writes.ARM, 0)]

@@ -1,4 +1,4 @@
-"""The motor drivers, each as its truth table. docs/parts.md names the source of each.
+"""The motor drivers, each as its truth table. `teeter_sim.parts` names their sources.
 
 Every row drives and brakes in turn within a PWM period, which makes speed close to linear in duty. With all of its
 pins low, every driver here leaves the motor unpowered.

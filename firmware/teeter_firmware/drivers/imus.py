@@ -1,4 +1,4 @@
-"""The IMUs, each as its registers. All run at about 1000 degrees/s and 4 g. docs/parts.md names the source of each."""
+"""The IMUs, each as its registers. All run at about 1000 degrees/s and 4 g. `teeter_sim.parts` names their sources."""
 
 from collections import namedtuple
 

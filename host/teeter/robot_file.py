@@ -105,7 +105,7 @@ class Robot(Section):
     @property
     def encoders(self) -> Encoders:
         """A stepper's pulses are counted up and down, as two phases would be."""
-        kind = self._wired("encoders") or "two-phase"
+        kind: Any = self._wired("encoders") or "two-phase"
         if kind not in get_args(Encoders):
             raise TeeterError(f'encoders = {kind!r:.60}: it should be "two-phase", "one-phase" or "none"')
         return "two-phase" if self.stepper else kind

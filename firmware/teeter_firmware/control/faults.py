@@ -1,8 +1,8 @@
-"""Why a run ended, and why the next does not begin. The host's `reasons` has the words for each."""
+"""Why a run ended, and why the robot does not arm. The host's `reasons` has the words for each."""
 
 from ..dialect import const
 
-# Why a run ended, as in mem[FAULT]. `safety` finds these,
+# Why a run ended, as in `run.fault`. `safety` finds these,
 FALLEN = const(1)
 PICKED_UP = const(2)
 RUNAWAY = const(3)

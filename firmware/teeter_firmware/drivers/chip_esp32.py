@@ -8,14 +8,16 @@ from ..control.faults import BROWNOUT, CHIP_CRASHED, WATCHDOG_RESET
 from ..dialect import const
 
 # The RTC watchdog's registers, from ESP-IDF's rtc_cntl_reg.h: its settings, timeout, feed and lock, and the reason for
-# the last reset. Then the settings that make it reset the whole chip, and the steps of its clock in a millisecond.
+# the last reset. Then the settings that make it reset all but the RTC, and the steps of its clock in a millisecond.
 _RTC_WATCHDOG = {
-    "esp32": (0x3FF4808C, 0x3FF48090, 0x3FF480A0, 0x3FF480A4, 0x3FF48034, 0xC001FB80, 150),
-    "esp32s3": (0x60008098, 0x6000809C, 0x600080AC, 0x600080B0, 0x60008038, 0xC007EE00, 68),
+    "esp32": (0x3FF4808C, 0x3FF48090, 0x3FF480A0, 0x3FF480A4, 0x3FF48034, 0xB001FB80, 150),
+    "esp32s3": (0x60008098, 0x6000809C, 0x600080AC, 0x600080B0, 0x60008038, 0xB007EE00, 68),
 }
 _UNLOCK, _FEED = 0x50D83AA1, 0x80000000
 _RUNNING = b"Teeter is running"  # kept in the RTC's memory, which outlives a crash
 POWER_ON = const(1)
+# An ESP32 before revision 3 may be reset by a watchdog as it powers up, with one of these reasons. Ours gives 9.
+_POWER_ON_QUIRKS = (7, 16)
 
 esp.osdebug(0, esp.LOG_NONE)  # ESP-IDF's log would spoil the frames on the console
 
@@ -36,10 +38,11 @@ class Watchdog:
     def __init__(self, chip: str) -> None:
         self._settings, self._timeout, self._feed, self._lock, reason, self._on, self._steps = _RTC_WATCHDOG[chip]
         cause, was_running = machine.reset_cause(), RTC().memory() == _RUNNING
-        self.reset_fault = WATCHDOG_RESET if cause == machine.WDT_RESET else 0
+        reason = mem32[reason] & 63
+        self.reset_fault = WATCHDOG_RESET if cause == machine.WDT_RESET and reason not in _POWER_ON_QUIRKS else 0
         if was_running and cause == machine.HARD_RESET:  # which is also what `machine.reset` gives
             self.reset_fault = CHIP_CRASHED
-        if was_running and cause == machine.PWRON_RESET and mem32[reason] & 63 != POWER_ON:
+        if was_running and cause == machine.PWRON_RESET and reason != POWER_ON:
             self.reset_fault = BROWNOUT
         RTC().memory(_RUNNING)
         self.release()

@@ -19,7 +19,8 @@ class Encoders:
     def __init__(self, wheels: list[list[Pin]]) -> None:
         self._machines: list[StateMachine] = []
         self._program = count_both_ways if len(wheels[0]) == 2 else count_down
-        words, calls = array("H", [0, 0, 0, 0]), []
+        words = array("H", [0, 0, 0, 0])
+        calls: list = []
         for pins in wheels:
             if len(pins) == 1:
                 calls += [id, id, None]  # no machine: its word stays 0, and the one that counts down is taken from it

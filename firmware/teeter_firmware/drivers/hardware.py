@@ -35,13 +35,14 @@ class Hardware:
         else:
             from . import chip_esp32 as chip  # type: ignore[no-redef]
 
-        pins, base = config["pins"], config.get("base")
+        pins, base = config["pins"], config.get("base", {})
         self.base_address = base["address"] if base and "base_sda" not in pins else 0  # if it is on the IMU's bus
         self.bus_hz = hz = base["bus_hz"] if self.base_address else 400_000
         self.open_bus = lambda timeout_us=I2C_TIMEOUT_US: chip.open_i2c(pins["sda"], pins["scl"], hz, timeout_us)
         self.sda, self.scl = Pin(pins["sda"]), Pin(pins["scl"])
 
         motors: Any
+        wheels: Any
         self._base: Any = None
         if base:
             from .base import Base
@@ -71,7 +72,7 @@ class Hardware:
             battery = (read, shift, round(step_mv * config["battery_divider"] * 1024))
         self.history: History = History()
         # The tick's needs are kept in tuples: looking up an attribute or a global takes 2 to 4 microseconds.
-        self._sensors = (wheels.travel if wheels else (_count_nothing, 0, 0)) + (battery, self.history)
+        self._sensors: Any = (wheels.travel if wheels else (_count_nothing, 0, 0)) + (battery, self.history)
 
         self._imu: tuple | None = None  # the main loop writes it; None keeps the tick off the bus
         self._own_imu = config.get("own_imu")

@@ -1,4 +1,4 @@
-"""Tells a sample that the IMU measured from one that it only seems to have.
+"""Puts the IMU's bytes into the sample, and detects an IMU that has frozen, reset or sent noise.
 
 It is here and not in `safety` because it relies on a real IMU's noise, which another simulator's may lack.
 """
@@ -24,12 +24,12 @@ class History(Record):
     battery_skipped: Flag  # by the last tick
     repeats: int  # samples in a row that are the same
     doubled: int  # samples in a row that show 2 g upwards
-    verdict: int  # the fault that the last sample points to, or 0
+    verdict: int  # the fault that the last sample shows, or 0
 
 
 @micropython.viper
 def take_sample(mem: Memory, history: History, data: ptr8, layout: ptr8) -> bool:
-    """Put the bytes that were read into the sample, and say whether it is sound. A garbled one gives way to the last.
+    """Returns whether the sample is good. A garbled one is replaced by the last good one.
 
     An IMU that has reset is asleep and reads zero or, if it wakes by itself, has half the accelerometer's range.
     """

@@ -17,7 +17,8 @@ START = """
 from teeter_firmware.control.memory import new_memory
 from teeter_firmware.drivers.hardware import Hardware
 mem = new_memory()
-hardware = Hardware({config!r})
+config = {config!r}
+hardware = Hardware(config)
 def start_imu():
     mem[{gyro_step:d}] = hardware.start_imu()
 """

@@ -195,3 +195,10 @@ for shown in (8000, 16000, 16, -20):
     seen.append(list(words))
 """)
     assert robot.value("seen") == [[total, 65536 - total] for total in (8000, 16000, 16400, 16364)]
+
+
+def test_the_watchdog_reset_that_an_early_esp32_has_at_power_on_is_no_hang(desk):
+    robot = desk("sim", "esp32-tb6612")
+    robot.board.config["revision"] = 0
+    robot.run("hardware.close(); import machine; hardware = Hardware(config)")
+    assert robot.value("machine.reset_cause() == machine.WDT_RESET, hardware.watchdog.reset_fault") == (True, 0)

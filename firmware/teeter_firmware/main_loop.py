@@ -61,6 +61,9 @@ class Runtime:
                 self.hardware.close()
             self.keeper.close()
             self.session.close()
+            if self._programs:  # so that mpremote finds its files whole
+                self._programs.files.close_all()
+                self._programs.files.write_out()
 
     def _loop(self) -> None:
         self._round()  # first, so that the firmware has taken its memory before a program does

@@ -4,7 +4,7 @@ import gc
 from time import ticks_diff  # type: ignore[attr-defined]
 from typing import Any
 
-from ..control.judge import MOMENT_US, History
+from ..control.history import History
 from ..control.limits import TOP_SPEED, TOP_TURN
 from ..control.memory import Memory
 from ..control.writes import PLAN
@@ -37,11 +37,13 @@ from .protocol import (
     IP_ADDRESS,
     JOG,
     MALFORMED,
+    MISSING,
     NO_RADIO,
     OUT_OF_RANGE,
     REVERT,
     SAVE,
     SET,
+    START_OVER,
     STATUS,
     STOP,
     STREAM,
@@ -86,6 +88,7 @@ class Commands:
             GET: (self._get, ALWAYS, 1, MOST_WORDS),
             SET: (self._set, IF_TICKING, 3, MOST_WORDS),
             SAVE: (self._save, IF_IDLE | IF_CALIBRATING, 0, 0),
+            START_OVER: (self._start_over, IF_IDLE, 0, 0),
             REVERT: (self._revert, IF_TICKING, 0, 0),
             STREAM: (self._stream, ALWAYS, 0, MAX_SOURCES),
             CALIBRATE: (self._calibrate, IF_IDLE | IF_CALIBRATING, 0, 0),
@@ -115,12 +118,7 @@ class Commands:
         status.shaking = mem.shaking.frequency
         status.battery = mem.sample.battery
         status.battery_floor = arming.health.floor_mv(arming.has_table)
-        history: History = keeper.judge.known
-        status.worse = history.worse
-        status.first_sway = history.first_sway
-        status.recent_sway = history.recent_sway
-        status.seconds_learned = history.moments_learned // (1_000_000 // MOMENT_US)
-        status.falls = history.falls
+        status.worse = keeper.judge.known.worse
         status.unsaved = keeper.unsaved
         status.flash_failed = keeper.flash_failed
         status.rollbacks = keeper.rollbacks
@@ -234,6 +232,10 @@ class Commands:
         self.arming.note_job()
         self.keeper.save(True)
         return DONE
+
+    def _start_over(self, exchange: Exchange) -> int:
+        self.arming.note_job()
+        return DONE if self.keeper.start_over(exchange.flag) else MISSING
 
     def _revert(self, exchange: Exchange) -> int:
         self.parameters.revert(not self.arming.armed)

@@ -9,6 +9,7 @@ from ..control.writes import PLAN, RESTART, apply
 from ..records import size
 from ..runtime.states import HIL
 from ..storage.keeper import Keeper
+from ..storage.saving import adopt, unload
 from ..storage.table_check import check
 from .exchange import Exchange
 from .frames import HEADER_BYTES
@@ -39,12 +40,12 @@ class Lockstep(Upload):
     def __init__(self, keeper: Keeper, size: int) -> None:
         self._settings = keeper.timer.mem.words[: Memory.outcome]
         super().__init__(keeper, size, _BufferFile(memoryview(keeper.table)[:size]))
-        keeper.unload()
+        unload(keeper)
 
     def take(self) -> None:
         self.file.seek(0)
         check(self.file)
-        self.keeper.adopt(self.size, sensing=False)
+        adopt(self.keeper, self.size, sensing=False)
         reset(self.keeper.timer.mem)
         self.keeper.arming.begin_job(HIL)
 

@@ -27,8 +27,9 @@ COMMIT = const(19)
 STEP = const(20)  # pairs of address and value, then perhaps a PACKED_SAMPLE -> STEP_REPLY
 LEAVE = const(21)  # ends calibration, an upload or hil
 IP_ADDRESS = const(30)  # -> the robot's IP address as text, which is empty until it has joined its network
-HISTORY = const(26)  # -> the words of `control.judge.History`
+HISTORY = const(26)  # -> the words of `control.history.History`
 DESCRIBE = const(27)  # first row -> a JSON list of the rows that fit; see `description`. Flag: only the program's
+START_OVER = const(28)  # put the table aside, and run it with empty cells. Flag: bring back the one put aside
 PROGRAM = const(40)  # an offset, and more. Flag: one of those listed for it below
 
 REPLY = const(128)  # added to the request's kind; the flag is DONE or a refusal

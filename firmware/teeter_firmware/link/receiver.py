@@ -52,8 +52,10 @@ class Receiver:
             gc.collect()
             if size - len(keeper.table) > room() - WORKING_BYTES:
                 raise MemoryError
+            from ..storage.saving import unload
+
             larger = bytearray(size)
-            keeper.unload()
+            unload(keeper)
             keeper.table = keeper.timer.plan = keeper.timer.cells = larger
             keeper.load()
         if exchange.flag == HIL_TABLE:

@@ -28,10 +28,6 @@ class StatusWords(Record):
     unsaved: Flag
     flash_failed: Flag
     rollbacks: int
-    first_sway: Angle  # 0 until it has been measured
-    recent_sway: Angle
-    seconds_learned: int
-    falls: int
     lost_samples: int
     bad_frames: int
     program_state: int  # as in `protocol`

@@ -17,7 +17,7 @@ from teeter.link.progress import Progress as Learning
 from teeter.link.reasons import blockers, explain
 from teeter.link.requests import Link, Refusal, pack
 from teeter.link.transfers import Progress, fetch, send, send_table
-from teeter_firmware.control.judge import History
+from teeter_firmware.control.history import History
 from teeter_firmware.link import protocol
 from teeter_firmware.link.frames import MAX_PAYLOAD
 from teeter_firmware.link.status import StatusWords
@@ -91,11 +91,15 @@ class Client:
         words = StatusWords(self.link.ask(protocol.STATUS).payload)
         if self._description and self._description.edition != words.edition:
             self._description = None
-        news = self.link.sessions, words.edition, words.first_sway, words.recent_sway, words.falls
-        if news != self._news:  # the curve is long, and changes only with these
-            self._news, self._progress = news, Learning.from_history(History(self.link.ask(protocol.HISTORY).payload))
-        status = Status.unpack(words, self.description, replace(self._progress, seconds_learned=words.seconds_learned))
+        news = self.link.sessions, words.edition, words.armed, words.unsaved, words.rollbacks, words.ticks // 100
+        if news != self._news:  # the history is long, so it is not read for every status
+            self._news, self._progress = news, self.progress()
+        status = Status.unpack(words, self.description, self._progress)
         return replace(status, traceback=program_traceback(self.link)) if status.program == "failed" else status
+
+    def progress(self) -> Learning:
+        """The table's trials, its curve and its trend."""
+        return Learning.from_history(History(self.link.ask(protocol.HISTORY).payload))
 
     def start_program(self) -> None:
         """Resume a paused program, or else start the installed one. It cannot arm the robot."""

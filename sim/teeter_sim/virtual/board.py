@@ -60,7 +60,7 @@ class VirtualBoard(Microcontroller):
         self.processor = Processor(self._frame, self.report)
         self.stack = Stack(WirelessChip(self.processor, self.air, self.is_rp2))
         self.flash = Flash(bytearray(b"\xff") * self.chip.filesystem_bytes, self.chip.program_bytes)
-        self.filesystem = Filesystem(self.processor, self.flash, self.chip.erase_us)
+        self.filesystem = Filesystem(self.processor, self.flash, self.chip.erase_us, not self.is_rp2)
         self.files = Files(lambda: self.filesystem.mounted)
         if installed:
             self.files[MARKER] = b""

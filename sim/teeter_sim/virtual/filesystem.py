@@ -14,12 +14,14 @@ from teeter_sim.virtual.processor import POWER_ON, Processor
 CALL_US = 100
 READ_US = 10
 PROGRAM_US_PER_BYTE = 2
+IDF_TICK_US, IDF_BUSY_US = 10_000, 20_000  # FreeRTOS's tick in MicroPython, and SPI_FLASH_ERASE_YIELD_DURATION_MS
 FOLDER, REGULAR = 0x4000, 0x8000
 
 
 class Filesystem:
-    def __init__(self, processor: Processor, flash: Flash, erase_us: int):
+    def __init__(self, processor: Processor, flash: Flash, erase_us: int, is_esp: bool):
         self._processor, self._flash, self._erase_us = processor, flash, erase_us
+        self._is_esp, self._busy_since_us, self._free_since_us = is_esp, 0.0, 0.0
         self.mount()
 
     def mount(self) -> None:
@@ -73,9 +75,21 @@ class Filesystem:
             """It does not erase. An rp2 can program only whole pages."""
             if (offset | len(buffer)) % self._flash.program_bytes:
                 raise os_error(ERRNO["EINVAL"])
+            if self._is_esp:
+                self._yield_to_other_tasks()
             self.call(lambda _: self._flash.prog(None, block, offset, bytes(buffer)))
+            self._free_since_us = self._processor.now_us
 
         return SimpleNamespace(readblocks=readblocks, writeblocks=writeblocks)
+
+    def _yield_to_other_tasks(self) -> None:
+        """ESP-IDF sleeps until its next tick once the flash has been in use for 20 ms with no pause of a whole tick."""
+        processor = self._processor
+        if processor.now_us - self._free_since_us >= IDF_TICK_US:
+            self._busy_since_us = processor.now_us
+        elif processor.now_us - self._busy_since_us >= IDF_BUSY_US:
+            processor.spend(IDF_TICK_US - processor.now_us % IDF_TICK_US)
+            self._busy_since_us = processor.now_us
 
     def functions(self) -> dict[str, Any]:
         """What `os` has."""

@@ -127,7 +127,11 @@ def test_sound_frames_with_senseless_contents_are_refused(table):
     random = Random(1)
     with running(table) as robot:
         before = robot.download()
-        kinds = [kind for kind in range(3, 30) if kind not in (protocol.ARM, protocol.SET, protocol.SAVE, protocol.START_OVER)]
+        kinds = [
+            kind
+            for kind in range(3, 30)
+            if kind not in (protocol.ARM, protocol.SET, protocol.SAVE, protocol.START_OVER)
+        ]
         refused = 0
         for _ in range(600):
             words = [random.choice([-(2**31), -1, 0, 1, 3, 64, 2**31 - 1]) for _ in range(random.randrange(4))]

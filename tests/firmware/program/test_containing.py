@@ -210,7 +210,9 @@ def test_a_hobbyists_sonar_display_and_pixels_run_in_the_room(trained):
 
 @pytest.mark.parametrize("port", ["pico", "esp32"])
 def test_a_late_tick_does_not_hold_up_a_program_that_reads_a_sensor(port, trained):
-    source = program("while True:\n    robot.i2c.readfrom_mem(0x68, 0x75, 1)\n    print(1)\n    await asyncio.sleep(0.02)")
+    source = program(
+        "while True:\n    robot.i2c.readfrom_mem(0x68, 0x75, 1)\n    print(1)\n    await asyncio.sleep(0.02)"
+    )
     with balancing_with(trained(), source, port) as bench:
         before = program_prints(bench.robot.link)
         bench.board.stall(0.02)

@@ -75,6 +75,7 @@ class Settings(Record):
     auto_arm: Flag
     calibrated: Flag
     practising: Flag  # in `teeter train`, where pushes and driving are there to be learned from
+    accel_offset: Array[Force] = field(-0.5, 0.5, length=3)  # along the chip's axes; the IMU's driver takes it off
 
 
 class State(Record):

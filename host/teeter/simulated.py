@@ -10,6 +10,7 @@ from teeter.errors import TeeterError
 from teeter.install.compiler import compile_firmware, compile_module
 from teeter.install.pico_image import WIRELESS_VARIABLE, pico_image
 from teeter.install.radio import SECRETS, Secrets
+from teeter.install.selection import select
 from teeter.install.start_files import start_files
 from teeter.robot.board_file import WIRELESS_PIN, board_for
 from teeter.robot.identity import identity_file
@@ -52,7 +53,7 @@ def simulated_board(
         from teeter_sim.virtual import VirtualBoard
 
         return VirtualBoard(config, rig, files, paced, installed, **options)
-    firmware = firmware_files(packed=not readable, radio="radio" in config) if installed else {}
+    firmware = firmware_files(None if readable else config) if installed else {}
     return _emulated_board(config, rig, {**firmware, **files}, paced)
 
 
@@ -90,8 +91,7 @@ def _emulated_board(config: Mapping[str, Any], rig: Rig, files: Mapping[str, byt
     return EmulatedBoard(config, rig, files, paced, image=pico_image(bool(config.get("wireless"))))
 
 
-def firmware_files(packed: bool = False, radio: bool = False) -> dict[str, bytes]:
-    """The firmware compiled for the Pico, by its paths on the board."""
-    return {
-        f"/lib/teeter_firmware/{name}": code for name, code in compile_firmware("armv6m", packed, radio).items()
-    }
+def firmware_files(packed_for: Mapping[str, Any] | None) -> dict[str, bytes]:
+    """The firmware compiled for the Pico, by its paths on the board. It is packed if a configuration is given."""
+    files = compile_firmware("armv6m", select(packed_for) if packed_for else None)
+    return {f"/lib/teeter_firmware/{name}": code for name, code in files.items()}

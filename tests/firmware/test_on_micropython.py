@@ -113,7 +113,8 @@ def test_uploads_copies_hil_and_a_restart_from_the_prompt():
 def as_flashed(free_bytes, **config):
     """The image under test has more heap than an official one, so boot.py takes the difference."""
     ballast = f"import gc\ngc.collect()\nballast = bytearray(gc.mem_free() - {free_bytes})\n".encode()
-    return firmware_files(packed=True) | start_files(load_board().config() | config) | {"/boot.py": ballast}
+    config = load_board().config() | config
+    return firmware_files(config) | start_files(config) | {"/boot.py": ballast}
 
 
 @pytest.mark.parametrize(("free_bytes", "capacity_kb"), [(225_000, 48), (200_000, 44)])

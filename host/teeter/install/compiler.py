@@ -10,20 +10,21 @@ import mpy_cross
 
 from teeter.errors import TeeterError
 from teeter.install import packing
+from teeter.install.selection import Selection
 from teeter_lowering.cache import kept, lowered
 from teeter_lowering.scopes import PACKAGE, module_paths
 
 
 @cache
-def compile_firmware(architecture: str, packed: bool = False, radio: bool = False) -> dict[str, bytes]:
+def compile_firmware(architecture: str, packed_for: Selection | None = None) -> dict[str, bytes]:
     """Each .mpy file, by its path in the firmware's folder.
 
-    A `packed` firmware takes less memory, but its tracebacks cannot be read. `radio` says if it will use Wi-Fi.
+    Packed for one robot, it takes less memory, but its tracebacks cannot be read.
     """
     built, compiler = {}, version("mpy-cross")
     texts = lowered("thumb" if architecture.startswith("arm") else "chip")
-    if packed:
-        texts = kept([texts, radio, Path(packing.__file__).read_bytes()], partial(packing.pack, texts, radio))
+    if packed_for:
+        texts = kept([texts, packed_for, Path(packing.__file__).read_bytes()], partial(packing.pack, texts, packed_for))
     packages = {name.rpartition(".")[0] for name in module_paths()}
     for name, text in texts.items():
         path = "/".join([*name.split("."), *["__init__"] * (name in packages)]).removeprefix(f"{PACKAGE}/")

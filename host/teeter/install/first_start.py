@@ -55,6 +55,6 @@ def _ip_address(client: Client) -> str | None:
 
 
 def _advice(board: Board) -> str:
-    changes = [f"Set table_capacity under [wiring] to less than {board.table_capacity}, with a table that is smaller"]
-    changes += ["remove [radio]"] * bool(board.radio)
-    return "; or ".join([*changes, "take your own code out of boot.py", "use a Pico 2 W or an ESP32-S3"]) + "."
+    changes = ["Remove [radio]"] * bool(board.radio) + ["take your own code out of boot.py", "use a smaller table"]
+    advice = "; or ".join([*changes, "use a Pico 2 W or an ESP32-S3"])
+    return f"{advice[0].upper()}{advice[1:]}."

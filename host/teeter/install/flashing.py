@@ -4,7 +4,6 @@ import binascii
 import io
 import itertools
 import json
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
@@ -16,9 +15,10 @@ from mpremote.transport_serial import SerialTransport
 from teeter.errors import TeeterError
 from teeter.install.compiler import compile_firmware
 from teeter.install.first_start import Started, watch_start
-from teeter.install.interpreter import QUESTION, Interpreter, installation_steps
+from teeter.install.interpreter import IS_REVISION_3, OLD_PSRAM, QUESTION, Interpreter, installation_steps
 from teeter.install.program_files import PROGRAM
 from teeter.install.radio import SECRETS, Secrets, secrets_for
+from teeter.install.selection import select
 from teeter.install.start_files import BOOT, CONFIG, MAIN, start_files
 from teeter.link import LinkError, keys
 from teeter.link.ports import IN_USE, close_port, find_port, is_in_use, is_wifi, open_port
@@ -28,7 +28,6 @@ from teeter.robot.board_file import Board
 PACKAGE = "teeter_firmware"
 FIRMWARE, DRAFT = f"/lib/{PACKAGE}", f"/lib/{PACKAGE}.new"
 IDENTITY = "/teeter/robot.json"
-TABLE = re.compile(r"(\d+)-\w+\.table$")  # its number is its generation
 CHUNK_BYTES = 4096
 PATIENCE_S = 10
 
@@ -94,10 +93,11 @@ def flash(
     with _raw_repl(port, board) as remote:
         interpreter = Interpreter(*remote.eval(QUESTION))
         interpreter.check(board)
-        files = compile_firmware(interpreter.architecture, packed=not readable, radio=bool(board.radio))
+        if interpreter.needs_revision_3 and not remote.eval(IS_REVISION_3):
+            raise TeeterError(f"{OLD_PSRAM}. {installation_steps(board)}")
+        files = compile_firmware(interpreter.architecture, None if readable else select(board.config()))
         remote.exec(HELPERS)
         secrets = _secrets(remote, board, password, renew)
-        board = _with_room_for_its_table(remote, board)
         _copy_draft(remote, files, progress)
         starters = start_files(board.config(), remote.fs_readfile(BOOT) if remote.fs_exists(BOOT) else b"")
         own_main = _set_aside_own_main(remote, starters[MAIN])
@@ -161,16 +161,6 @@ def _install_program(remote: SerialTransport, files: Mapping[str, bytes]) -> Non
             if not remote.fs_exists(folder):
                 remote.fs_mkdir(folder)
         _replace(remote, path, files[path])
-
-
-def _with_room_for_its_table(remote: SerialTransport, board: Board) -> Board:
-    """Whatever room the board file gives, the table that is on the board must go on running."""
-    if not remote.fs_exists("/teeter"):
-        return board
-    tables = [
-        (int(match[1]), each.st_size) for each in remote.fs_listdir("/teeter") if (match := TABLE.match(each.name))
-    ]
-    return board.model_copy(update={"table_capacity": max(board.table_capacity, max(tables, default=(0, 0))[1])})
 
 
 @contextmanager

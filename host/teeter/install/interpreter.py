@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from teeter.errors import TeeterError
-from teeter.robot.board_file import Board
+from teeter.robot.board_file import PICO_PINS, Board
 from teeter.robot.chips import CHIPS, why_unusable
 
 # An expression for the board, whose value is the fields of `Interpreter`.
@@ -12,7 +12,11 @@ QUESTION = (
     "(lambda about, os: (about.name, tuple(about.version), getattr(about, '_mpy', 0), os.uname().machine))"
     "(__import__('sys').implementation, __import__('os'))"
 )
+# The top bit of APB_CTRL_DATE, which esptool reads too.
+IS_REVISION_3 = "__import__('machine').mem32[0x3FF6607C] >> 31 & 1"
+OLD_PSRAM = "this ESP32 is older than revision 3, so machine code can lose writes to its PSRAM: use no SPIRAM image"
 MPY_FORMAT = 6 | 3 << 8  # what mpy-cross 1.29 writes
+VARIANTS = {"esp32s3": ' (for octal PSRAM, as on an N8R8 or N16R8, the "spiram-oct" one: "Support for Octal-SPIRAM")'}
 ARCHITECTURES = {4: "armv6m", 7: "armv7emsp", 10: "xtensawin", 11: "rv32imc"}
 
 
@@ -37,6 +41,10 @@ class Interpreter:
     @property
     def architecture(self) -> str:
         return ARCHITECTURES[self.mpy >> 10 & 15]
+
+    @property
+    def needs_revision_3(self) -> bool:
+        return self.chip == "esp32" and "SPIRAM" in self.machine
 
     def check(self, board: Board) -> None:
         """Raise, with what to do, unless the firmware will run here with this wiring."""
@@ -77,7 +85,8 @@ class Interpreter:
 
 def _is_free(board: Board, pin: int) -> bool:
     chip = CHIPS[board.chip]
-    return pin not in (*board.all_pins().values(), *chip.taken, *chip.input_only, *chip.strapping)
+    kept = (*PICO_PINS, *range(30, 48)) if board.pico else ()
+    return pin not in (*board.all_pins().values(), *kept, *chip.taken, *chip.input_only, *chip.strapping)
 
 
 def installation_steps(board: Board) -> str:
@@ -91,7 +100,7 @@ def installation_steps(board: Board) -> str:
         ]
     else:
         steps = [
-            f"Download the .bin file from {page}",
+            f"Download the .bin file from {page}{VARIANTS.get(board.chip, '')}",
             "Copy off whatever you want to keep (mpremote cp, teeter download): the next step erases the board.",
             f"pip install esptool, then: esptool --chip {board.chip} erase-flash (hold BOOT if it cannot connect)",
             f"esptool --chip {board.chip} write-flash {chip.flash_offset} FILE.bin, then press the reset button.",

@@ -16,11 +16,12 @@ from keyword import iskeyword
 from string import ascii_letters, ascii_uppercase
 from typing import Any
 
+from teeter.install.selection import Selection
 from teeter_lowering.modules import text
+from teeter_lowering.scopes import PACKAGE
 
-PACKAGE = "teeter_firmware"
 ENTRY, JOINED = f"{PACKAGE}.app", f"{PACKAGE}.packed"
-MAIN_LOOP, RADIO = f"{PACKAGE}.main_loop", f"{PACKAGE}.link.radio"  # joined, with all that they import at their top
+MAIN_LOOP = f"{PACKAGE}.main_loop"
 LAUNCHER, JOINED_PROGRAM = f"{PACKAGE}.program.launcher", f"{PACKAGE}.packed_program"
 LOAD_AFRESH = f"""
 import sys
@@ -84,7 +85,7 @@ def _import_members(scope: Any, modules: Collection[str]) -> None:
 class Firmware:
     """What is known of all the modules together."""
 
-    def __init__(self, texts: Mapping[str, str], radio: bool) -> None:
+    def __init__(self, texts: Mapping[str, str], selection: Selection) -> None:
         self.trees = {name: ast.parse(source) for name, source in texts.items()}
         for name, tree in self.trees.items():
             for node in ast.walk(tree):
@@ -93,12 +94,12 @@ class Firmware:
                     node.level = 0
         for scope in [node for node in self._nodes() if isinstance(node, ast.Module | ast.FunctionDef)]:
             _import_members(scope, texts)
+        self._leave_out(set(selection.absent))
         imports = (node for node in self._nodes() if isinstance(node, ast.ImportFrom))
         self.whole = {f"{node.module}.{alias.name}" for node in imports for alias in node.names}  # chosen in an `if`
         self.homes: dict[str, str] = {}  # the module into which each is joined
-        self._join(MAIN_LOOP, JOINED)
-        if radio:
-            self._join(RADIO, JOINED)
+        for name in (MAIN_LOOP, *selection.resident):
+            self._join(name, JOINED)
         self._join(LAUNCHER, JOINED_PROGRAM)
         self.keywords = {node.arg for node in self._nodes() if isinstance(node, ast.keyword)}
         self.attributes = dict(zip(sorted(self._own_attributes()), _short_names(), strict=False))
@@ -108,8 +109,21 @@ class Firmware:
     def _nodes(self) -> Iterator[ast.AST]:
         return (node for tree in self.trees.values() for node in ast.walk(tree))
 
+    def _leave_out(self, absent: set[str]) -> None:
+        """And the modules that only those import."""
+        importers = defaultdict(set)
+        for name, tree in self.trees.items():
+            for node in ast.walk(tree):
+                if isinstance(node, ast.ImportFrom):
+                    for module in (node.module or "", *(f"{node.module}.{alias.name}" for alias in node.names)):
+                        importers[module].add(name)
+        while more := {name for name, users in importers.items() if users <= absent} - absent:
+            absent |= more
+        packages = {name.rpartition(".")[0] for name in self.trees}
+        self.trees = {name: tree for name, tree in self.trees.items() if name not in absent - packages}
+
     def _join(self, name: str, home: str) -> None:
-        """Each module comes after those that it imports."""
+        """With all that it imports at its top, which comes first."""
         if name not in self.homes:
             for node in self.trees[name].body:
                 if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith(PACKAGE):
@@ -264,9 +278,9 @@ def _drop_unused(trees: Collection[ast.Module]) -> None:
             return _drop_unused(trees)
 
 
-def pack(texts: Mapping[str, str], radio: bool) -> dict[str, str]:
+def pack(texts: Mapping[str, str], selection: Selection) -> dict[str, str]:
     """From the text of each lowered module, by its name, to the same for the packed firmware."""
-    firmware = Firmware(texts, radio)
+    firmware = Firmware(texts, selection)
     trees = {name: Shortener(firmware, name).visit(deepcopy(tree)) for name, tree in firmware.trees.items()}
     for name, home in firmware.homes.items():
         trees.setdefault(home, ast.Module([], [])).body += trees.pop(name).body

@@ -7,7 +7,7 @@ import pytest
 
 from teeter.errors import TeeterError
 from teeter.install import flashing
-from teeter.install.interpreter import Interpreter
+from teeter.install.interpreter import Interpreter, installation_steps
 from teeter.install.start_files import start_files
 from teeter.robot.board_file import load_board
 from teeter.simulated import simulated_board
@@ -64,6 +64,21 @@ def test_too_old_a_micropython_gets_the_steps_and_nothing_is_written():
         with pytest.raises(TeeterError, match=r"(?s)1\.28\.0 is too old.*safe.*ESP32_GENERIC.*write-flash 0x1000"):
             flash_onto(board, ESP32)
         assert not list(board.files)
+
+
+def test_psram_on_an_original_esp32_needs_revision_3(monkeypatch):
+    assert interpreter("Generic ESP32 module with SPIRAM with ESP32").needs_revision_3
+    assert not interpreter("Generic ESP32S3 module with Octal-SPIRAM with ESP32-S3").needs_revision_3
+    monkeypatch.setattr(Interpreter, "needs_revision_3", True)
+    monkeypatch.setattr(flashing, "IS_REVISION_3", "0")
+    with bare(ESP32) as board:
+        with pytest.raises(TeeterError, match="older than revision 3"):
+            flash_onto(board, ESP32)
+        assert not list(board.files)
+
+
+def test_the_steps_for_an_s3_name_the_image_for_octal_psram():
+    assert "spiram-oct" in installation_steps(load_board("esp32s3-tb6612"))
 
 
 def test_a_board_without_micropython_gets_the_steps(monkeypatch, capsys):

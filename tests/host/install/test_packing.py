@@ -1,15 +1,21 @@
 """The packed firmware does what the plain one does."""
 
+import os
 import re
 from functools import cache
+from pathlib import Path
 
 import pytest
 from support import ROOT
 from support.radio import join, on_the_air
 from support.running import learn, small_table
 
+from teeter.connection import connect
 from teeter.install.packing import Firmware, pack
 from teeter.install.program_files import program_files
+from teeter.install.selection import Selection, select
+from teeter.robot.board_file import board_for
+from teeter.simulated import ready_files, simulated_board, wireless_config
 from teeter_lowering.cache import lowered
 from teeter_sim.rig import Room
 from teeter_sim.virtual import loader
@@ -17,15 +23,17 @@ from teeter_sim.virtual import loader
 
 @pytest.fixture
 def packed_sim(monkeypatch):
-    """Call it, and sim boards run the packed text."""
+    """Call it with a board's configuration, and sim boards run the text that is packed for that."""
 
-    @cache
-    def code(name):
-        return (loader.compile_timed(texts[name], name), name in packages) if name in texts else None
+    def use(config):
+        texts = pack(lowered("plain"), select(config))
+        packages = {name.rpartition(".")[0] for name in texts}
+        code = cache(
+            lambda name: (loader.compile_timed(texts[name], name), name in packages) if name in texts else None
+        )
+        monkeypatch.setattr(loader, "_firmware_code", code)
 
-    texts = pack(lowered("plain"), radio=True)
-    packages = {name.rpartition(".")[0] for name in texts}
-    return lambda: monkeypatch.setattr(loader, "_firmware_code", code)
+    return use
 
 
 def use_everything(board):
@@ -48,7 +56,7 @@ def use_everything(board):
 def test_on_an_esp32_it_balances_saves_and_takes_uploads_as_the_plain_one_does(packed_sim):
     with on_the_air("esp32-tb6612") as board:
         plain = use_everything(board)
-    packed_sim()
+    packed_sim(board.config)
     with on_the_air("esp32-tb6612", scripts=True) as board:
         assert use_everything(board) == plain
         assert "teeter_firmware.main_loop" not in board.loader.modules
@@ -61,7 +69,7 @@ def test_on_an_esp32_it_balances_saves_and_takes_uploads_as_the_plain_one_does(p
 
 
 def test_a_program_finds_every_name_that_it_is_promised(packed_sim):
-    packed_sim()
+    packed_sim(wireless_config("kit"))
     with (
         on_the_air(files=program_files(ROOT / "examples" / "avoid_walls.py"), room=Room()) as board,
         join(board) as robot,
@@ -71,9 +79,21 @@ def test_a_program_finds_every_name_that_it_is_promised(packed_sim):
         assert robot.status().traceback is None and robot.get("cruise") == 0.25 and board.rig.world.speed > 0.1
 
 
-def test_no_attribute_that_is_renamed_is_one_of_micropythons(pico_w_image):
-    image = pico_w_image.read_bytes()
+@pytest.mark.parametrize("robot", ["kit", "bala2", "stepper"])
+def test_each_kind_of_robot_gets_its_own_drivers_and_no_others(packed_sim, robot):
+    config = board_for(robot).config()
+    texts = pack(lowered("plain"), select(config))
+    assert not [name for name in texts if re.search("radio|websocket|wifi|motor|steppers|base|encoders|pulses", name)]
+    packed_sim(config)
+    with simulated_board("sim", robot, files=ready_files(None)) as board, connect(board) as client:
+        assert client.status().imu and not board.exceptions
+
+
+def test_no_attribute_that_is_renamed_is_one_of_micropythons(pico_image):
+    image = Path(os.environ.get("TEETER_PICO_W_IMAGE", pico_image)).read_bytes()
     flash = b"".join(image[at + 32 : at + 288] for at in range(0, len(image), 512))
     names = {name.decode() for name in re.findall(rb"(?<=\0)[a-z]\w+(?=\0)", flash)}
     assert "duty_u16" in names
-    assert not names & set(Firmware(lowered("chip"), radio=True).attributes)
+    everything = select(wireless_config("kit"))
+    drivers = [name for name in everything.absent if "chip_" not in name]
+    assert not names & set(Firmware(lowered("chip"), Selection((*everything.resident, *drivers), ())).attributes)

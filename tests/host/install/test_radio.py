@@ -142,7 +142,7 @@ def test_a_firmware_that_does_not_fit_gets_advice(robot_file):
     with (
         simulated_board("sim", path, files={"/boot.py": no_room}, scripts=True) as board,
         Server(board) as cable,
-        pytest.raises(TeeterError, match=r"does not fit.*table_capacity.*8192.*remove \[radio\]"),
+        pytest.raises(TeeterError, match=r"does not fit.*Remove \[radio\]"),
     ):
         watch_start(cable.url, board_for(path), None)
 

@@ -9,10 +9,7 @@ from teeter.cli.options import Json, Port, Seed, progress, report
 
 app = typer.Typer()
 
-WHAT = (
-    "tick, on a board; bicycle, beside a C program; "
-    "or train, pilot, gymnasium, telemetry, upload, plot, replay, startup: all of these eight if omitted."
-)
+WHAT = "tick, on a board; bicycle, beside a C program; or train, pilot, gymnasium, startup: these four if omitted."
 CLOCKS = {
     "cycles": "Counted in cycles of the emulated RP2040 at 125 MHz. A real one also waits for its flash.",
     "board": "By the board's own clock. Only emu can time the agent apart from the rest.",

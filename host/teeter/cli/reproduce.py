@@ -42,7 +42,7 @@ def conduct(run: Callable[[Campaign], Report], campaign: Campaign, folder: Path,
         draw(figure)
         write_picture(Path(path), figure)
     result |= {"agents": campaign.agents, "seed": campaign.seed, "plots": paths}
-    report(as_json, result, f"{text}\n\nPlots: {', '.join(paths)}" if paths else text)
+    report(as_json, result, f"{text}\n\nPlots: {', '.join(paths)}")
 
 
 BicycleRecipe = Annotated[Literal["paper", "fast"], typer.Option(help="The paper's agent, or ours.")]
@@ -124,45 +124,19 @@ def bicycle_goal(
     conduct(run, Campaign(agents, seed, workers, scheduler), plots, as_json)
 
 
-@experiments.command()
-def bicycle_changes(
-    agents: Agents = 12,
-    steps: Steps = 8_000_000,
-    seed: Seed = 0,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
-) -> None:
-    """What each change of the mended recipe is worth, and a control with no shaping."""
-    from teeter.papers.randlov1998 import changes
-
-    conduct(partial(changes.run, steps=steps), Campaign(agents, seed, workers, scheduler), Path(), as_json)
-
-
-@experiments.command()
-def bicycle_ingredients(
-    agents: Agents = 10, seed: Seed = 0, workers: Workers = None, scheduler: Scheduler = None, as_json: Json = False
-) -> None:
-    """What each ingredient of the bicycle's fast recipe is worth."""
-    from teeter.papers.randlov1998 import ingredients
-
-    conduct(ingredients.run, Campaign(agents, seed, workers, scheduler), Path(), as_json)
-
-
 HierarchyRecipe = Annotated[
     str,
     typer.Option(
-        metavar="NAME", help="flat, paper or fast; comparison for the paper's four rows; ingredients for fast's ten."
+        metavar="NAME", help="flat, paper, flat-heuristic, random-weights, fast; comparison for the first four."
     ),
 ]
-OnRobot = Annotated[str, typer.Option("--robot", metavar="ROBOT", help="A robot file, or kit, edumip or nxtway.")]
+OnRobot = Annotated[str, typer.Option("--robot", metavar="ROBOT", help="A robot file, or a bundled robot's name.")]
 
 
 @experiments.command()
 def hierarchy(
     recipe: HierarchyRecipe = "comparison",
     robot: OnRobot = "kit",
-    tuning: Annotated[bool, typer.Option("--tuning", help="Search for the recipe's best alpha and gamma.")] = False,
     agents: Agents = 40,
     seed: Seed = 0,
     workers: Workers = None,
@@ -174,5 +148,5 @@ def hierarchy(
     from teeter.papers.yan2016 import experiment
     from teeter.robot_file import load_robot
 
-    run = partial(experiment.tune if tuning else experiment.run, recipe=recipe, robot=load_robot(robot))
+    run = partial(experiment.run, recipe=recipe, robot=load_robot(robot))
     conduct(run, Campaign(agents, seed, workers, scheduler), plots, as_json)

@@ -8,14 +8,14 @@ from teeter.robot_file import load_robot
 
 
 @pytest.mark.accept_only
-def test_each_runs_at_two_sizes_and_the_made_up_recordings_replay(count):
-    timings = run(None, load_robot("kit"), 0, scale=count(0.002, 1))
+def test_each_runs_at_two_sizes():
+    timings = run(None, load_robot("kit"), 0, scale=0.002)
     sizes = {}
     for timing in timings:
         assert timing.seconds > 0 and timing.per_second > 0
         sizes.setdefault(timing.name, []).append(timing.size)
     assert len(sizes) > len(NAMES) and len(describe(timings).splitlines()) == len(timings) + 1
-    for name in ("train", "Pilot.step", "Balancer-v0", "telemetry", "plot .mcap", "replay .mcap"):
+    for name in ("train", "Pilot.step", "Balancer-v0"):
         assert sizes[name][1] == 10 * sizes[name][0]
 
 

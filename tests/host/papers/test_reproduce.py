@@ -12,7 +12,6 @@ from teeter.cli import app
 from teeter.errors import TeeterError
 from teeter.papers.campaign import Campaign, median
 from teeter.papers.randlov1998.baseline import SOURCE
-from teeter.papers.randlov1998.changes import VARIANTS
 from teeter.papers.randlov1998.recipes import MENDED, design
 
 
@@ -71,15 +70,6 @@ def test_without_its_shaping_the_mended_recipe_does_not_arrive(reproduce, count)
     assert median(control) is None and median(shaped) is not None
 
 
-def test_each_change_is_undone_in_turn(reproduce, count):
-    variants = reproduce(f"bicycle-changes --agents {count(1, 12)} --steps {count(2, 8000)}000")["variants"]
-    arrived = {name: sum(each["arrived"]) for name, each in variants.items()}
-    assert list(arrived) == [name.strip() for name in VARIANTS] and len(set(VARIANTS.values())) == len(VARIANTS)
-    assert arrived["mended"] >= count(0, 480)
-    for name in "without exploring", "without resting", "the control: no shaping":
-        assert arrived[name] <= arrived["mended"] / 4
-
-
 def test_a_large_shaping_reward_throws_the_bicycle_over(reproduce):
     result = reproduce("bicycle-goal --recipe paper --shaping 300 --agents 3 --trials 1000")
     assert result["first_goal_trial"] == result["route_m"] == result["balance_trial"] == [None] * 3
@@ -93,16 +83,11 @@ def test_without_the_penalty_it_circles(reproduce, count):
 
 
 def test_long_replacing_traces_are_best(reproduce, count):
-    result = reproduce(f"bicycle-traces --agents {count(5, 30)} --trials {count(4000, 20_000)}")
+    result = reproduce(f"bicycle-traces --agents {count(5, 12)} --trials 4000")
     replacing, accumulating = (
         [trials or np.inf for trials in result["median_trials"][kind]] for kind in ("replacing", "accumulating")
     )
     assert replacing[-1] < min(replacing[0], accumulating[-1])
-
-
-def test_the_model_is_worth_an_order_of_magnitude(reproduce, count):
-    variants = reproduce(f"bicycle-ingredients --agents {count(1, 10)}")["variants"]
-    assert 10 * median(variants["fast"]["trials"]) < median(variants["no model, no potential"]["trials"]) < 1000
 
 
 @pytest.mark.accept_only

@@ -1,4 +1,4 @@
-"""The bicycle's agents, as data: the paper's, the mended and the fast one, and each mixture of their ingredients."""
+"""The bicycle's agents, as data: the paper's, the mended and the fast one."""
 
 import math
 from typing import Literal, NamedTuple
@@ -34,7 +34,7 @@ class Recipe(NamedTuple):
 
     tiles: bool = False  # eight offset grids in place of the boxes
     mirror: bool = False  # left and right share one half of a table
-    potential: Literal["model", "tilt"] | None = None  # the agent is rewarded as this falls
+    potential: bool = False  # the agent is rewarded as a potential from a linear model falls
     alpha: float = 0.5
     shared_alpha: float = 0.0
     epsilon: float = 0.0
@@ -48,7 +48,7 @@ class Recipe(NamedTuple):
 
 
 PAPER = Recipe()
-FAST = Recipe(True, True, "model", alpha=0.008, shared_alpha=0.09, epsilon=0.25, gamma=0, lambda_=0)
+FAST = Recipe(True, True, True, alpha=0.008, shared_alpha=0.09, epsilon=0.25, gamma=0, lambda_=0)
 TILED = Recipe(tiles=True, mirror=True, alpha=0.05)  # it balances in about a hundred trials, with no model
 MENDED = Recipe(True, alpha=0.01, shared_alpha=0.01, epsilon=0.3, shaping=20, headings=ALL_ROUND, rests=True)
 RECIPES = {"paper": PAPER, "mended": MENDED, "fast": FAST}
@@ -92,7 +92,7 @@ def design(recipe: Recipe, goal: bool) -> Design:
         grids=grids,
         weights={"growth": -7.9} if recipe.potential else {},
     )
-    features = _growth(states, recipe.potential) if recipe.potential else {}
+    features = _growth(states) if recipe.potential else {}
     return Design(learning=Learning.model_validate(learning), features=features, subgoals=[ride])
 
 
@@ -116,9 +116,9 @@ def _tiles(states: list[str], mirror: str | None, headings: tuple[float, int]) -
     ]
 
 
-def _growth(states: list[str], potential: str) -> dict[str, Feature]:
+def _growth(states: list[str]) -> dict[str, Feature]:
     """Features that end in `growth`: one step's change in a potential, which is 1 at the tilt of a fall."""
-    rows = _riccati_root(states) if potential == "model" else _guessed_root(states)
+    rows = _riccati_root(states)
     rows = rows / (FALL_TILT * np.linalg.norm(rows[:, states.index("omega")]))
     features = {}
     if states[-1] == "psi_goal":
@@ -130,11 +130,6 @@ def _growth(states: list[str], potential: str) -> dict[str, Feature]:
         for index, row in enumerate(rows.tolist())
     }
     return features | parts | {"growth": Feature(kind="norm", of=dict.fromkeys(parts, 1), change=True)}
-
-
-def _guessed_root(states: list[str]) -> np.ndarray:
-    """No model: the tilt as it would be in half a second, against a slight lean towards the goal."""
-    return np.array([[{"omega": 1, "omega_dot": 0.5, "psi_goal": 0.1}.get(name, 0) for name in states]])
 
 
 def _riccati_root(states: list[str]) -> np.ndarray:

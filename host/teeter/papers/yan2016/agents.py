@@ -9,13 +9,11 @@ from teeter.agent.builder import assemble
 from teeter.agent.table import Table
 from teeter.papers.yan2016.recipes import Recipe
 from teeter.robot.linear_model import DECISION_SECONDS, robot_task
-from teeter.robot.task import Task
 from teeter.robot_file import Robot
 from teeter.training.rollout import Rollout, calibrated_memory
 from teeter_firmware.agent.plan import Term
 from teeter_firmware.control.memory import DRIVE
-from teeter_firmware.control.robot_plan import RobotPlan
-from teeter_firmware.records import address, fixed, real
+from teeter_firmware.records import address, real
 from teeter_firmware.units import Reward, Value
 from teeter_sim.physics.variation import randomised
 
@@ -38,9 +36,9 @@ class Life(NamedTuple):
     trace: np.ndarray | None = None  # a row of TRACE for each watched step
 
 
-def live(recipe: Recipe, robot: Robot, seed: int, watch: bool = True) -> Life:
+def live(robot: Robot, recipe: Recipe, seed: int) -> Life:
     """The seed picks the true robot, which is up to 25% off its description, the noise and the starts."""
-    table = assemble(recipe.design(robot), _task(robot, recipe.model_free))
+    table = assemble(recipe.design, robot_task(robot))
     table.tune(alpha=recipe.alpha, gamma=recipe.gamma)
     random = np.random.default_rng(seed)
     rollout = Rollout(table, calibrated_memory(robot, seed), randomised(robot.physical(), random), seed)
@@ -55,9 +53,8 @@ def live(recipe: Recipe, robot: Robot, seed: int, watch: bool = True) -> Life:
         trial_steps.append(round(rollout.run(STEPS * DECISION_SECONDS) / DECISION_SECONDS))
         if rollout.standing:
             tilt_rms, position_rms = np.sqrt(rollout.totals[1:3] / rollout.totals[0]).tolist()
-            trace = _watch(rollout) if watch else None
-            settled = None if trace is None else settle_steps(trace[:, 0])
-            return Life(trial_steps, falls, tilt_rms, position_rms, settled, trace)
+            trace = _watch(rollout)
+            return Life(trial_steps, falls, tilt_rms, position_rms, settle_steps(trace[:, 0]), trace)
     return Life(trial_steps)
 
 
@@ -66,19 +63,6 @@ def settle_steps(tilts: np.ndarray) -> int | None:
     outside = np.concatenate([[-1], np.flatnonzero(np.abs(tilts) > SETTLED_TILT), [len(tilts)]])
     calm = np.flatnonzero(np.diff(outside) > SETTLED_STEPS)
     return int(outside[calm[0]] + 1) if len(calm) else None
-
-
-def _task(robot: Robot, model_free: bool) -> Task:
-    """Nobody touches this robot, so learning never pauses. Without a model, speed is the axle's, from the encoders."""
-    task = robot_task(robot)
-    header = task.header | {RobotPlan.slip_limit: fixed(RobotPlan.slip_limit, 1)}
-    if model_free:
-        header |= {
-            RobotPlan.pull: 0,
-            RobotPlan.trim_gain: 0,
-            RobotPlan.lever: fixed(RobotPlan.lever, robot.wheel.radius_m * task.period_us / 1e6),
-        }
-    return task._replace(header=header)
 
 
 def _weight_words(table: Table) -> list[int]:

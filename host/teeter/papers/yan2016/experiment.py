@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,11 @@ from teeter.errors import TeeterError
 from teeter.papers.campaign import Campaign, Report, columns, median, median_interval, shown
 from teeter.papers.yan2016 import figures
 from teeter.papers.yan2016.agents import MAX_TRIALS, Life, live
-from teeter.papers.yan2016.recipes import ALPHAS, GAMMAS, GROUPS, RECIPES, Recipe
+from teeter.papers.yan2016.recipes import GROUPS, RECIPES
 from teeter.robot_file import Robot
 
 PAPER_FALLS = {"flat": 108, "paper": 84}
 PAPER_SETTLE_STEPS = 350
-
-
-def _live(robot: Robot, recipe: Recipe, seed: int, watch: bool = True) -> Life:
-    return live(recipe, robot, seed, watch)
 
 
 def _named(recipe: str) -> Sequence[str]:
@@ -30,7 +25,7 @@ def _named(recipe: str) -> Sequence[str]:
 
 def run(campaign: Campaign, recipe: str, robot: Robot) -> Report:
     names = _named(recipe)
-    lives = dict(zip(names, campaign.run(partial(_live, robot), [RECIPES[name] for name in names]), strict=True))
+    lives = dict(zip(names, campaign.run(partial(live, robot), [RECIPES[name] for name in names]), strict=True))
     results = {name: _summary(name, each) for name, each in lives.items()}
     rows = [["", "learned", "falls", "95%", "paper", "settled", "steps", "tilt, deg", "drift, cm"]]
     rows += [_row(name, result) for name, result in results.items()]
@@ -80,20 +75,3 @@ def _row(name: str, result: dict[str, Any]) -> list[str]:
         shown(result["tilt_rms_deg"] and round(result["tilt_rms_deg"], 1)),
         shown(drift and round(100 * drift, 1)),
     ]
-
-
-def tune(campaign: Campaign, recipe: str, robot: Robot) -> Report:
-    """The search that gave each of the paper's rows its alpha and gamma."""
-    results, tables, settings = {}, [], list(product(ALPHAS, GAMMAS))
-    names = _named(recipe)
-    trials = [RECIPES[name]._replace(alpha=alpha, gamma=gamma) for name in names for alpha, gamma in settings]
-    groups = campaign.run(partial(_live, robot, watch=False), trials)
-    medians = [np.median([len(life.trial_steps) - (life.falls is not None) for life in lives]) for lives in groups]
-    for name, falls in zip(names, np.reshape(medians, (len(names), len(ALPHAS), -1)), strict=True):
-        alpha, gamma = settings[falls.argmin()]
-        results[name] = {"alpha": alpha, "gamma": gamma, "median_falls": falls.tolist()}
-        rows = [[f"alpha {alpha}", *map(shown, row)] for alpha, row in zip(ALPHAS, falls, strict=True)]
-        tables.append(columns([[f"{name}, gamma", *GAMMAS], *rows]) + f"\nBest: alpha {alpha}, gamma {gamma}")
-    result = {"robot": robot.name, "alphas": ALPHAS, "gammas": GAMMAS, "recipes": results}
-    plots = {f"hierarchy-{recipe}-tuning": partial(figures.draw_tuning, results)}
-    return Report(result, "Median falls\n\n" + "\n\n".join(tables), plots)

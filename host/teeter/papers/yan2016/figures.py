@@ -1,12 +1,9 @@
 """Our versions of the paper's figures."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from teeter.papers.yan2016.agents import MAX_TRIALS, STEPS, TRACE, Life
-from teeter.papers.yan2016.recipes import GAMMAS
 
 SHOWN_STEPS = 1000
 
@@ -60,11 +57,3 @@ def _draw(traces: dict[str, np.ndarray], labels: dict[str, str], panels: np.ndar
         axes.set(ylabel=label)
     figure.supxlabel("step of 10 ms", fontsize="medium")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
-
-
-def draw_tuning(results: dict[str, Any], figure: Figure) -> None:
-    axes = figure.subplots()
-    for name, result in results.items():
-        axes.plot(GAMMAS, np.min(result["median_falls"], axis=0), "o-", label=name)
-    axes.set(title="With the best α for each γ", xlabel="γ", ylabel="median falls", yscale="log")
-    axes.legend()

@@ -11,13 +11,14 @@ import signal
 import subprocess
 import sys
 from functools import partialmethod
+from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import typer
 from support import ROOT
 from textual.app import App
-from typer.testing import CliRunner
 
 from teeter.cli import app
 
@@ -100,7 +101,7 @@ class Reader:
 
     def _provide(self, words):
         """What a reader would have from an earlier page."""
-        for before, name in zip(words, words[1:], strict=False):
+        for before, name in pairwise(words):
             if READS_A_FILE & {words[0], before} and before != "-o" and re.fullmatch(r"[\w-]+\.\w+", name):
                 if name.endswith((".mcap", ".csv")) and not Path(name).exists():
                     self._run(["record", "-o", name, "--seconds", "2", "--arm", "--port", "sim"])
@@ -112,8 +113,10 @@ class Reader:
             return serve(words)
         if words[0] == "init":
             Path(words[1]).unlink(missing_ok=True)
-        done = CliRunner().invoke(app, words, catch_exceptions=False)
-        assert done.exit_code == 0, f"teeter {shlex.join(words)}\n{done.output}"
+        print("$ teeter", shlex.join(words))
+        at_a_terminal = {"isatty": lambda: words[0] == "tune"}
+        with patch.multiple(sys.stdin, **at_a_terminal), patch.multiple(sys.stdout, **at_a_terminal):
+            assert not app(words, prog_name="teeter", standalone_mode=False)
         if words[0] == "init":  # the reader puts a robot's figures in it
             shutil.copy(KIT, words[1])
 

@@ -41,7 +41,9 @@ def headline(session: Session) -> Text:
 def progress_line(status: Status | None) -> Text:
     if not status or not status.table_bytes:
         return Text()
-    return Text.assemble(f"{status.progress}  ", (status.progress.bars(), GREEN))
+    colour = {"steadier": GREEN, "worse": RED}.get(status.progress.trend or "", "dim")
+    undone = f"  harm undone {status.rollbacks}x" * bool(status.rollbacks)
+    return Text.assemble(f"{status.progress}  ", (status.progress.bars(), colour), (undone, AMBER))
 
 
 def advice(status: Status | None, trouble: str) -> Text:

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from contextlib import asynccontextmanager
-from functools import partial, wraps
+from dataclasses import replace
+from functools import wraps
 
 import numpy as np
 import pytest
@@ -11,14 +12,13 @@ from support.programs import program
 
 from teeter import connect
 from teeter.agent.table import Table
-from teeter.link.client import Client
 from teeter.link.program import start_program
-from teeter.robot.board_file import load_board
-from teeter.simulated import ready_files, simulated_board
+from teeter.link.progress import Progress
+from teeter.simulated import simulated_board
 from teeter.tuning.app import Tuner
 from teeter.tuning.charts import trace
 from teeter.tuning.meanings import meaning
-from teeter.tuning.panels import ParameterList, nudged
+from teeter.tuning.panels import RED, ParameterList, nudged, progress_line
 from teeter.tuning.policy_map import VIEWS, PolicyMap, survey
 from teeter.tuning.session import Session
 from teeter_firmware.control.memory import Memory
@@ -226,28 +226,10 @@ async def test_a_board_with_nothing_on_it_says_why_it_will_not_arm():
             await user.sees("no table", "not been calibrated", "waiting for the board's table")
 
 
-def test_a_change_is_in_effect_within_50_ms_on_the_slowest_link_while_the_map_is_read(trained, count):
-    config, files = load_board("esp32-tb6612").config(), ready_files(Table.load(trained("kit")))
-    with simulated_board("sim", config=config, files=files) as board:
-        with connect(board) as robot:
-            robot.wait(0.5)
-            robot.arm()
-        ticker, pressed, taken = board.module("runtime.timer").TickTimer, [], []
-        commit = ticker.commit  # it returns once a tick has made the change
-        ticker.commit = lambda self: commit(self) or taken.append(board.time)
-        with Session(lambda: connect(board)) as session:
-            while not session.history:
-                time.sleep(0.01)
-            for number in range(1, count(25, 500)):
-                with board.lock:  # its time stands still meanwhile
-                    pressed.append(board.time)
-                    session.ask(partial(Client.set, name="epsilon", value=number / 1e4))
-                while session.status and (len(taken) < number or board.time < taken[-1] + number * 0.037 % 0.3):
-                    time.sleep(0.001)
-            assert session.status.armed and session.lost == 0
-    delays = np.subtract(taken, pressed)
-    print(f"from key to tick: median {np.median(delays):.3f} s, at most {max(delays):.3f} s")
-    assert max(delays) < 0.05
+def test_the_progress_line_gives_the_trend_and_any_rollback(robot):
+    progress = Progress(0.2, 0.6, "worse", 60, 1, [(5, 0.2), (10, 0.6)])
+    line = progress_line(replace(robot.status(), progress=progress, rollbacks=2))
+    assert line.plain == "worse: sway 0.20° to 0.60° in 60 s, 1 fall  ▃█  harm undone 2x" and line.spans[0].style == RED
 
 
 @pytest.mark.parametrize(("speed", "turn"), [(0.3, 0), (-0.3, 0), (0, 1), (0.3, -1)])

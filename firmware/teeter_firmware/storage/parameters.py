@@ -52,6 +52,9 @@ SETTINGS = const(
         row_of("motor_sign_right", "calibration", Memory.settings.motor_sign[1], _SIGN),
         row_of("deadband_left", "calibration", Memory.settings.deadband[0]),
         row_of("deadband_right", "calibration", Memory.settings.deadband[1]),
+        row_of("accel_offset_x", "calibration", Memory.settings.accel_offset[0]),
+        row_of("accel_offset_y", "calibration", Memory.settings.accel_offset[1]),
+        row_of("accel_offset_z", "calibration", Memory.settings.accel_offset[2]),
         row_of("pitch_bias", "calibration", Memory.settings.pitch_bias),
         row_of("yaw_bias", "calibration", Memory.settings.yaw_bias),
     )

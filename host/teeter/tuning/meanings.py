@@ -27,6 +27,7 @@ MEANINGS = {
     "count_sign_*": "-1 if this wheel's count falls as it rolls forward.",
     "motor_sign_*": "-1 if a positive duty turns this wheel backward.",
     "deadband_*": "The duty at which this wheel starts to turn.",
+    "accel_offset_?": "What the accelerometer reads too high along this axis of the chip.",
     "*_bias": "What the gyro reads about this axis while the robot is still.",
 }
 

@@ -50,7 +50,6 @@ class History(Record):
     to_beat: Array[int] = field(length=2, at=11)  # the error of the first bad spell since the last fair one
 
     learned: HalfSeconds  # for which learning has been on
-    moments_learned: int = field(at=13)
     falls: int
     first_sway: Angle  # sway is the RMS tilt in undisturbed standing
     recent_sway: Angle

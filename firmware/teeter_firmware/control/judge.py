@@ -16,7 +16,6 @@ KEEP = const(0)  # the decisions: keep the learning, but do not trust it yet
 PROMOTE = const(1)  # it is now the good table
 ROLL_BACK = const(2)  # go back to the good table
 
-MOMENT_US = const(500_000)
 STANDING = const(0)  # the skills
 MOVING = const(1)
 

@@ -9,6 +9,7 @@ import os
 import struct
 from typing import Any
 
+from ..agent.plan import ZERO_CELL, Plan
 from ..dialect import const
 
 FOLDER = "/teeter"
@@ -55,9 +56,22 @@ def _copies() -> list[tuple[int, str]]:
     return [file for file in files if file[0] < files[0][0]]
 
 
+def is_empty(path: str) -> bool:
+    """Whether all of a table's cells are zero."""
+    zeros = struct.pack("<H", ZERO_CELL) * 128
+    with open(path, "rb") as file:
+        file.seek(4 * Plan.first_cell)
+        first, end = struct.unpack("<ii", (file.read(8) + bytes(8))[:8])
+        file.seek(2 * max(first, 0))
+        return all(file.read(2 * min(128, end - at)) == zeros[: 2 * (end - at)] for at in range(first, end, 128))
+
+
 def previous() -> str | None:
-    """The newest copy that holds learning, or that was put aside for an empty table."""
-    return next((_path(*file) for file in _copies() if file[1] != "start"), None)
+    """The newest copy that holds learning. If the present table began empty, an upload that never ran counts too."""
+    copies = [_path(*file) for file in _copies()]
+    if copies and is_empty(current()[-1]):
+        return next((path for path in copies if not is_empty(path)), None)
+    return next((path for path in copies if not path.endswith("start.table")), None)
 
 
 def restore(path: str) -> None:
@@ -104,8 +118,8 @@ def keep_learned(number: int, table: memoryview) -> str:
 
 
 def promote(path: str) -> str:
-    """Make a table the good one of its generation. Returns its new path."""
-    good = path.split("-")[0] + "-good.table"
+    """Make a learned table the good one. Returns its new path."""
+    good = path.replace("-learned.", "-good.")
     if good != path:
         os.rename(path, good)
     return good
@@ -128,9 +142,9 @@ def read_history() -> bytes:
 
 
 def _prune() -> None:
-    """The newest learned copy and the newest good one always stay. The others stay while they fit, newest first."""
+    """The newest copy of each stage always stays. The others stay while they fit, newest first."""
     copies, used = _copies(), 0
-    needed = [next((file for file in copies if file[1] == stage), None) for stage in ("learned", "good")]
+    needed = [next((file for file in copies if file[1] == stage), None) for stage in NEWEST_FIRST]
     for file in sorted(copies, key=lambda file: (file not in needed, -file[0])):
         used += os.stat(_path(*file))[6] + 4095 >> 12
         if used > COPIES_BLOCKS and file not in needed:

@@ -65,16 +65,6 @@ class Keeper:
             release()
             self.resume()
 
-    def unload(self) -> None:
-        from .saving import unload
-
-        unload(self)
-
-    def adopt(self, size: int, sensing: bool = True) -> None:
-        from .saving import adopt
-
-        adopt(self, size, sensing)
-
     def resume(self) -> None:
         """Start the tick again. The robot may have been moved meanwhile, so its tilt is taken afresh."""
         self.arming.note_job()

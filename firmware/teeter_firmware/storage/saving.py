@@ -85,7 +85,7 @@ def load(keeper: Keeper, inspected: str | None = None) -> None:
         return
     _read(keeper, path)
     if not keeper.stored_history:
-        history.generation, history.novice = files.generation(), int(_is_empty((files.fallbacks() or [path])[0]))
+        history.generation, history.novice = files.generation(), int(files.is_empty((files.fallbacks() or [path])[0]))
         if path.endswith("learned.table"):
             keeper.judge.doubt()
         keeper.stored_history = bytes(history.words)
@@ -110,24 +110,13 @@ def _read(keeper: Keeper, path: str) -> None:
     keeper.arming.has_table = True
 
 
-def _is_empty(path: str) -> bool:
-    zeros = struct.pack("<H", ZERO_CELL) * 128
-    with open(path, "rb") as file:
-        file.seek(4 * Plan.first_cell)
-        first, end = struct.unpack("<ii", (file.read(8) + bytes(8))[:8])
-        file.seek(2 * max(first, 0))
-        return all(zeros.startswith(file.read(2 * min(128, end - at))) for at in range(first, min(end, 1 << 17), 128))
-
-
 def start_over(keeper: Keeper, undo: bool) -> bool:
-    """Either way the present table stays on flash, as the previous one."""
+    """Either way the present table stays on flash, as a copy."""
     store(keeper)
     previous = files.previous()
     if not (previous and _first_sound(keeper, [previous]) if undo else keeper.size):
         return False
     try:
-        if keeper.size and keeper.path.endswith("start.table") and not _is_empty(keeper.path):
-            files.promote(keeper.path)  # so that it counts as the previous one, though it has never run
         if previous and undo:
             files.restore(previous)
         else:

@@ -12,6 +12,7 @@ from teeter.cli import (
     first_run,
     hil,
     identify,
+    learn,
     program,
     recordings,
     reproduce,
@@ -30,6 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _module in (
+    learn,
     train,
     watch,
     compare,

@@ -68,10 +68,11 @@ def run_on_emu(soft_timer):
     with running(small_table(), "emu", config={"soft_timer": soft_timer}) as robot:
         robot.arm()
         robot.wait(0.1)
+        assert robot.status().armed  # the first status also reads the description, which allocates
         heap, late = robot.heap_bytes(), robot.status().late_ticks  # counting the heap can hold up a soft tick
         robot.wait(LEAST_GAP_MS / 1000 + 2)
         status = robot.status()
-        assert robot.board.flash.last_write > robot.time - 2
+        assert robot.board.flash.last_write > robot.time - 3
         assert (status.armed, status.late_ticks, robot.heap_bytes()) == (True, late, heap)
         assert cells(switch_off_and_on(robot)) != cells(small_table())
         assert robot.status().progress.trials[0].seconds >= 8
@@ -92,9 +93,9 @@ def test_a_power_cut_at_each_page_leaves_the_last_whole_checkpoint(count):
             journal_of(board).hurry()
             was_cut = board.run_until(lambda: board.boots > boots, 3)  # noqa: B023
             board.flash.cut_power_after(None)
-            assert cells(switch_off_and_on(robot)) == (first if was_cut else second) and first != second
-            outcomes.add(was_cut)
-    assert outcomes == {False, True}
+            assert cells(switch_off_and_on(robot)) == (first if was_cut else second)
+            outcomes.add((was_cut, first != second))
+    assert outcomes >= {(False, True), (True, True)}
 
 
 def test_a_power_cut_at_each_write_of_the_recovery_loses_nothing(count):

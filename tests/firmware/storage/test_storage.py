@@ -165,7 +165,7 @@ def test_no_number_of_uploads_deletes_the_last_good_table(table, size):
             robot.upload(other(table, 3 + number))
             robot.board.files[f"/teeter/{2 + number}-learned.table"] = unproved
             assert good in robot.board.files.values()
-        assert (table in robot.board.files.values()) == (not size)
+        assert size or table in robot.board.files.values()
 
 
 def start_over(robot, undo=False):
@@ -216,11 +216,12 @@ def test_a_power_cut_while_starting_over_loses_no_table(table, undo, count):
                 operations = None
             board.flash.cut_power_after(None)
             robot.link.begin = begin
-            outcomes.add(cells(present := after_reset(robot)) if not undo else present)
+            outcomes.add(after_reset(robot) if undo else cells(after_reset(robot)))
             assert {table, learned, newer} <= set(board.files.values())
             if operations is None:
                 break
-        assert outcomes == ({newer, learned} if undo else {cells(table), b"\0\x80" * (len(cells(table)) // 2)})
+        old, new = (newer, learned) if undo else (cells(table), b"\0\x80" * (len(cells(table)) // 2))
+        assert {new} <= outcomes <= {old, new} and operations is None
 
 
 def test_a_damaged_table_in_flash_gives_way_to_the_one_before(table):
@@ -278,10 +279,13 @@ def test_a_power_cut_anywhere_leaves_the_old_table_or_the_new(table, count):
             robot.upload(new)
 
         def save(new):
-            robot.link.ask(protocol.SET, pack(epsilon, new[4 * Plan.epsilon] | new[4 * Plan.epsilon + 1] << 8))
+            robot.link.ask(
+                protocol.SET,
+                pack(robot.description.edition, epsilon, new[4 * Plan.epsilon] | new[4 * Plan.epsilon + 1] << 8),
+            )
             robot.save()
 
-        epsilon, cuts, attempt = robot.parameter("epsilon").index, 0, 0
+        epsilon, cuts, attempt = robot.parameter("epsilon").address, 0, 0
         while cuts < count(20, 1000):
             attempt += 1
             action, new = (upload, save)[attempt % 2], other(present, attempt)

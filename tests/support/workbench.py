@@ -4,7 +4,7 @@ import json
 from contextlib import contextmanager
 
 import teeter
-from teeter.robot.board_file import load_board
+from teeter.robot.board_file import board_for, load_board
 from teeter.robot_file import load_robot
 from teeter.simulated import simulated_board
 from teeter_sim.rig import Rig
@@ -60,12 +60,14 @@ class Workbench:
 
 @contextmanager
 def workbench(table, name="pico", kind="sim", imu="mpu6050", settings=None, files=None, prepare=None, **options):
-    """`name` is a board file's chip, or "soft" for a Pico on the soft timer. `prepare(rig)` runs before power-on.
+    """`name` is a board file's chip, or "soft" for a Pico on the soft timer, or None for the robot's own board.
 
-    `options` are the world's `robot` and `seed`, and those of `VirtualBoard`.
+    `prepare(rig)` runs before power-on. `options` are the world's `robot` and `seed`, and those of `VirtualBoard`.
     """
-    config = load_board(f"{'pico' if name == 'soft' else name}-tb6612").config() | {"soft_timer": name == "soft"}
-    rig = Rig(World(load_robot(options.pop("robot", "kit")).physical(), options.pop("seed", 0)), imu=imu)
+    robot = load_robot(options.pop("robot", "kit"))
+    board = load_board(f"{'pico' if name == 'soft' else name}-tb6612") if name else board_for(robot)
+    config = board.config() | {"soft_timer": name == "soft"}
+    rig = Rig(World(robot.physical(), options.pop("seed", 0)), imu=imu)
     rig.stand_up(LEAN)
     if prepare:
         prepare(rig)

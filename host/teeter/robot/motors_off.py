@@ -18,11 +18,10 @@ def motors_off_line(config: Mapping[str, Any]) -> str:
 
 
 def _stop_base(base: Mapping[str, Any], pins: Mapping[str, int]) -> str:
-    """Three times: the first may only clock out a transfer that the restart cut short, and the base may drop one."""
+    """Twice, as the base may drop one. A scan first clocks out any transfer that was cut short, and spaces the two."""
     sda, scl = (pins.get(f"base_{line}", pins[line]) for line in ("sda", "scl"))
     zeros = bytes(2 * base["duty_bytes"] // len(base["duty_registers"]))
     writes = [bytes([register]) + zeros for register in base["duty_registers"]]
-    bus = f"machine.SoftI2C(machine.Pin({scl}), machine.Pin({sda}), freq={base['bus_hz']})"
-    attempt = f"try: {bus}.writeto({base['address']}, stop)\n except OSError: pass\n time.sleep_ms(10)"
-    code = f"for stop in {writes} * 3:\n {attempt}"
-    return f"import machine, time; exec({code!r})"
+    bus = f"machine.SoftI2C(machine.Pin({scl}), machine.Pin({sda}), freq=100000)"
+    stops = f"[bus.writeto({base['address']}, stop) for stop in {writes} * 2 if {base['address']} in bus.scan()]"
+    return f"import machine; [{stops} for bus in [{bus}]]"

@@ -3,12 +3,12 @@
 It is here and not in `safety` because it relies on a real IMU's noise, which another simulator's may lack.
 """
 
-from ..arithmetic import magnitude
+from ..arithmetic import clamp, magnitude
 from ..control.faults import IMU_FROZEN, IMU_GARBLED, IMU_RESET
 from ..control.memory import Memory
 from ..dialect import const, micropython, ptr8
 from ..records import Array, Record, field, fixed
-from ..units import Angle, Flag, Force
+from ..units import LIMIT, Angle, Flag, Force
 
 MAX_JUMP = const(8192)  # gyro steps from one tick to the next, over three axes: 4.4 rad/s
 MAX_REPEATS = const(2)  # a 208 Hz IMU under a 500 Hz tick gives each sample up to three times
@@ -53,6 +53,9 @@ def take_sample(mem: Memory, history: History, data: ptr8, layout: ptr8) -> bool
         return False
     for word in range(6):
         history.believed[word] = mem.sample.imu[word]
+
+    for axis in range(3):
+        mem.sample.accel[axis] = clamp(mem.sample.accel[axis] - mem.settings.accel_offset[axis], LIMIT)
 
     up = mem.sample.accel[magnitude(mem.settings.mount[2]) - 1]
     up = magnitude(up) - 2 * fixed(Force, 1)

@@ -87,6 +87,10 @@ class Bench:
             self._client.jog(*map(float, duties))
             self.wait(seconds / pieces)
 
+    def take_off_accelerometer(self, offset: Array) -> None:
+        """Have the board subtract this many g from each of the chip's axes."""
+        self._client.update({f"accel_offset_{axis}": float(g) for axis, g in zip("xyz", offset, strict=True)})
+
     def forget(self) -> None:
         self._read(0)
         self._batches = []

@@ -25,30 +25,33 @@ class Findings:
     encoders: Connections
     counts_per_turn: float
     motors: Connections
-    responses: tuple[Response, Response]
+    responses: tuple[Response, Response] | None  # None without encoders
     swing: Swing | None  # None if that step was left out
     fitted: Physical | None = None  # to the swing, with its delay and resonance
+    lifting_duty: float | None = None  # without encoders: where DC motors began to lift the hanging body
 
     @property
     def deadbands(self) -> list[float]:
         """Duties at the nominal voltage; the board scales them to the battery."""
-        return [response.lost_v / self.robot.battery.nominal_v for response in self.responses]
+        if self.responses:
+            return [response.lost_v / self.robot.battery.nominal_v for response in self.responses]
+        return [self.robot.motor.deadband if self.lifting_duty is None else self.lifting_duty] * 2
 
     @property
     def time_constant_s(self) -> float:
-        return sum(response.time_constant_s for response in self.responses) / 2
+        return sum(response.time_constant_s for response in self.responses or ()) / 2
 
     @property
     def delay_s(self) -> float:
         """From a motion to the torque that answers it. Only the swing shows the part that is the IMU's filter."""
-        in_the_air = sum(response.delay_s for response in self.responses) / 2
+        in_the_air = sum(response.delay_s for response in self.responses or ()) / 2
         return self.fitted.delay if self.fitted else in_the_air + self.robot.with_typical_body().physical().imu_lag
 
     @property
     def free_speed(self) -> float:
         """rad/s at full duty and the nominal voltage."""
         volts = self.robot.battery.nominal_v
-        return sum(response.speed_per_volt * (volts - response.lost_v) for response in self.responses) / 2
+        return sum(response.speed_per_volt * (volts - response.lost_v) for response in self.responses or ()) / 2
 
     def settings(self) -> dict[str, Any]:
         """The board's parameters."""
@@ -58,6 +61,7 @@ class Findings:
             for name, axis in zip("xyz", posture.axes, strict=True)
         }
         settings |= {"pitch_bias": float(posture.bias[1]), "yaw_bias": float(posture.bias[2])}
+        settings |= {f"accel_offset_{axis}": float(g) for axis, g in zip("xyz", posture.offset, strict=True)}
         settings |= {"balance_point": posture.balance_point}
         settings |= {"encoders_swapped": self.encoders.swapped, "motors_swapped": self.motors.swapped}
         pairs = {"count_sign": self.encoders.signs, "motor_sign": self.motors.signs, "deadband": self.deadbands}
@@ -65,6 +69,10 @@ class Findings:
 
     def figures(self) -> dict[str, float | None]:
         """The robot file's. None leaves a figure out."""
+        if self.robot.stepper:
+            return {"wheel.counts_per_turn": self.counts_per_turn}
+        if not self.responses:
+            return {"motor.deadband": round(self.deadbands[0], 3)}
         motor = self.robot.motor
         figures = {
             "motor.no_load_rpm": self.free_speed * motor.rated_v / self.robot.battery.nominal_v * 60 / math.tau,
@@ -112,8 +120,8 @@ class Findings:
     def summary(self) -> dict[str, Any]:
         return {
             "counts_per_turn": self.counts_per_turn,
-            "free_speed_rad_s": self.free_speed,
-            "motor_time_constant_s": self.time_constant_s,
+            "free_speed_rad_s": self.responses and self.free_speed,
+            "motor_time_constant_s": self.responses and self.time_constant_s,
             "swing_period_s": self.swing and self.swing.period_s,
             "settings": self.settings(),
             "figures": self.figures(),
@@ -124,14 +132,16 @@ class Findings:
         rows = {
             "IMU": "its {mount_x} is forward, {mount_y} left and {mount_z} up".format(**settings),
             "gyro bias": "{:.2f}, {:.2f}, {:.2f} degrees/s".format(*np.degrees(self.posture.bias)),
+            "accelerometer offset": "{:.2f}, {:.2f}, {:.2f} g".format(*self.posture.offset),
             "balance point": f"{math.degrees(self.posture.balance_point):.1f} degrees",
-            "encoders": _in_words(self.encoders),
             "motors": _in_words(self.motors),
-            "deadband": "{:.1%} left, {:.1%} right".format(*self.deadbands),
-            "free speed": f"{self.free_speed * 60 / math.tau:.0f} rpm at {self.robot.battery.nominal_v:g} V",
-            "motor time constant": f"{self.time_constant_s * 1000:.0f} ms",
-            "swing period": f"{self.swing.period_s:.3f} s" if self.swing else "not measured",
         }
+        if self.responses:
+            rows["encoders"] = _in_words(self.encoders)
+            rows["deadband"] = "{:.1%} left, {:.1%} right".format(*self.deadbands)
+            rows["free speed"] = f"{self.free_speed * 60 / math.tau:.0f} rpm at {self.robot.battery.nominal_v:g} V"
+            rows["motor time constant"] = f"{self.time_constant_s * 1000:.0f} ms"
+            rows["swing period"] = f"{self.swing.period_s:.3f} s" if self.swing else "not measured"
         for name, value in self.figures().items():
             section, key = name.split(".")
             was = described[section][key]

@@ -2,11 +2,12 @@
 
 import math
 import random
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from teeter.calibration.prompts import Person, Prompt, Wait
-from teeter.rehearsal import Attendant
+from teeter.link.served import Attendant
 from teeter_sim.parts.known_imus import IMUS
 from teeter_sim.physics.figures import LYING_DOWN, Physical
 from teeter_sim.rig import Rig, Room, Wiring
@@ -28,7 +29,7 @@ class ServedWorld:
         self._attendant = attendant
 
     def __getattr__(self, name: str) -> Any:
-        return self._attendant(name) if name == "tilt" else partial(self._attendant, name)
+        return self._attendant(name) if name in ("tilt", "wheel_angles") else partial(self._attendant, name)
 
 
 class Hand(Person):
@@ -53,6 +54,13 @@ class Hand(Person):
                 self.world.hang(self.random.uniform(-0.2, 0.2))
             case Prompt.FINISH:
                 self.move(LYING_DOWN, wait)
+
+    def watch_wheels(self, turn: Callable[[], None], wait: Wait) -> tuple[int, int] | None:
+        before = list(self.world.wheel_angles)
+        turn()
+        turned = [now - was for now, was in zip(self.world.wheel_angles, before, strict=True)]
+        wheel = int(abs(turned[1]) > abs(turned[0]))
+        return (wheel, 1 if turned[wheel] > 0 else -1) if abs(turned[wheel]) > 0.5 else None
 
     def move(self, tilt: float, wait: Wait) -> None:
         self.world.hold(tilt)

@@ -32,6 +32,13 @@ class Prompt(Enum):
     FINISH = "Lay the robot down."
 
 
+SIGHTINGS = {"lf": (0, 1), "lb": (0, -1), "rf": (1, 1), "rb": (1, -1), "n": None}
+WHICH_WHEEL = (
+    "Which wheel turned, and which way would it roll the robot? Left is on your left as you stand behind it. "
+    "Type lf, lb, rf or rb for left or right and forward or backward, n for neither, or nothing to see it again."
+)
+
+
 class Person:
     """Reads the prompts on standard error, which leaves standard output to the result."""
 
@@ -40,13 +47,22 @@ class Person:
 
     def ask(self, prompt: Prompt, wait: Wait) -> None:
         """Returns once the person says that it is done."""
-        step = f"{list(Prompt).index(prompt) + 1}/{len(Prompt)}  "
-        print(textwrap.fill(prompt.value, 100, initial_indent=step, subsequent_indent="     "), file=sys.stderr)
+        print(textwrap.fill(prompt.value, 100, initial_indent="  *  ", subsequent_indent="     "), file=sys.stderr)
         self.act(prompt, wait)
 
     def act(self, prompt: Prompt, wait: Wait) -> None:
-        if prompt is Prompt.FINISH:
-            return
+        if prompt is not Prompt.FINISH:
+            self._read_line(wait)
+
+    def watch_wheels(self, turn: Callable[[], None], wait: Wait) -> tuple[int, int] | None:
+        """Which wheel `turn` moves, 0 for the left, and which way."""
+        while True:
+            turn()
+            self.tell(WHICH_WHEEL)
+            if (answer := self._read_line(wait).lower().replace(" ", "")) in SIGHTINGS:
+                return SIGHTINGS[answer]
+
+    def _read_line(self, wait: Wait) -> str:
         print("     [Enter] ", end="", file=sys.stderr, flush=True)
         lines: list[str] = []
         keyboard = threading.Thread(target=lambda: lines.append(sys.stdin.readline()), daemon=True)
@@ -55,3 +71,4 @@ class Person:
             wait(0.05)
         if not any(lines):
             raise TeeterError("calibration needs a person at the keyboard, and standard input has ended")
+        return lines[0].strip()

@@ -7,6 +7,7 @@ from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
 from teeter.calibration.bench import SIDES, Array, Bench
+from teeter.calibration.by_eye import ask_motors
 from teeter.calibration.posture import Posture
 from teeter.calibration.prompts import Mistake, Prompt
 from teeter.calibration.wheels import Connections, check_held_still, find_motors
@@ -32,6 +33,11 @@ def spin(
 ) -> tuple[Connections, tuple[Response, Response]]:
     bench.ask(Prompt.SPIN)
     motors, least = find_motors(bench, posture, encoders, per_turn)
+    if bench.robot.encoders == "one-phase":
+        seen = ask_motors(bench, posture)
+        if seen.swapped != motors.swapped:
+            raise Mistake("you and the encoders disagree about which wheel is the left one")
+        motors = seen
     _check_in_the_air(bench, posture, motors.as_wired((least, -least)), per_turn)
     bench.forget()
     for direction in (1, -1):
@@ -44,6 +50,8 @@ def spin(
     samples = bench.samples()
     volts = motors.at_wheels(samples.duty) * samples.volts[:, None]
     speeds = np.diff(encoders.at_wheels(samples.counts), axis=0) * (2 * np.pi / per_turn / bench.period_s)
+    if bench.robot.encoders == "one-phase":  # it turns forward until the first duty that is backward
+        speeds *= np.where(np.minimum.accumulate(volts[:-1]) < 0, -1, 1)
     left, right = (_checked(bench, side, volts[:-1, wheel], speeds[:, wheel]) for wheel, side in enumerate(SIDES))
     if not 1 / 1.4 < left.speed_per_volt / right.speed_per_volt < 1.4:
         slower = SIDES[left.speed_per_volt > right.speed_per_volt]
@@ -65,8 +73,15 @@ def _check_in_the_air(bench: Bench, posture: Posture, duties: Array, per_turn: f
 
 def _checked(bench: Bench, side: str, volts: Array, speed: Array) -> Response:
     for name, direction in (("forward", 1), ("backward", -1)):
-        if direction * speed[direction * volts > 0].mean() < 0.3 * np.abs(speed).mean():
+        if direction * speed[direction * volts > 0].mean() < 0.15 * np.abs(speed).mean():
             raise Mistake(f"the {side} wheel does not turn {name}. Check the direction wires to its driver")
+    forward, backward = (abs(speed[direction * volts > 0].mean()) for direction in (1, -1))
+    if min(forward, backward) < 0.7 * max(forward, backward):
+        raise Mistake(
+            f"the {side} encoder counts {1 - min(forward, backward) / max(forward, backward):.0%} less going "
+            f"{'backward' if backward < forward else 'forward'} than the other way. Look for a loose or bent magnet or "
+            "sensor, and check its A and B wires. If that wheel really was slower, check its gears"
+        )
     response, error = fit_response(volts, speed, bench.period_s)
     if error > 0.12:
         raise Mistake(

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teeter.calibration.bench import SIDES, Array, Bench, Samples
+from teeter.calibration.by_eye import lean
 from teeter.calibration.posture import Posture
 from teeter.calibration.prompts import Mistake, Prompt
 from teeter.calibration.wheels import Connections
@@ -62,8 +63,10 @@ class Rocker:
         """So far: the body's rate, its angle, and each wheel's angle against it."""
         samples = self.bench.samples()
         rate = self.posture.pitch_rate(samples)
-        wheel_angles = self.encoders.at_wheels(samples.counts) * math.tau / self.per_turn
-        return rate, np.cumsum(rate) * self.bench.period_s, wheel_angles
+        angle = np.cumsum(rate) * self.bench.period_s
+        if self.bench.robot.encoders == "one-phase":  # it shows no direction, so the wheels are taken to be held
+            return rate, angle, -np.column_stack([angle, angle])
+        return rate, angle, self.encoders.at_wheels(samples.counts) * math.tau / self.per_turn
 
     def play(self, pattern: Pattern, size: float, wheels: tuple[int, int] = (1, 1)) -> None:
         for share, seconds in pattern:
@@ -89,8 +92,9 @@ class Rocker:
 
 def rock(bench: Bench, rocker: Rocker) -> tuple[Swing, Stretch]:
     """Also gives the samples of the rocking, with duties as they would be on the nominal battery."""
-    bench.ask(Prompt.HANG)
-    _wait_until_hanging(bench, rocker.posture)
+    hang(bench, rocker.posture)
+    if bench.robot.encoders == "one-phase":
+        lean(bench, rocker.posture, rocker.motors)
     size = rocker.pump(LEAST_DUTY, GOOD_ANGLE / 3, (1, 0))  # one motor first: with a sign wrong, two would fight
     _check_signs(*rocker.motion()[1:])
     size = rocker.pump(size / 2, GOOD_ANGLE)
@@ -115,7 +119,8 @@ def rock(bench: Bench, rocker: Rocker) -> tuple[Swing, Stretch]:
     return swing, Stretch(rate, wheel_angle, volts / bench.robot.battery.nominal_v, math.pi + angle[0] - angle.mean())
 
 
-def _wait_until_hanging(bench: Bench, posture: Posture) -> None:
+def hang(bench: Bench, posture: Posture) -> None:
+    bench.ask(Prompt.HANG)
     for _ in range(PATIENCE_S // 2):
         if _is_hanging(posture, bench.watch(2)):
             return

@@ -7,8 +7,10 @@ import numpy as np
 from teeter.calibration.bench import SIDES, Array, Bench, Samples
 from teeter.calibration.posture import Posture
 from teeter.calibration.prompts import Mistake, Prompt
+from teeter.errors import TeeterError
 
-MIN_COUNTS = 30  # in a turn
+MIN_COUNTS = 15  # in a turn
+MIN_FLICKERS = 8  # of a count that goes up and down by one
 RAMP = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 RAMP_S = 0.3
 MAX_SWAY = 0.5  # rad
@@ -27,9 +29,16 @@ class Connections(NamedTuple):
         return (np.asarray(at_wheels) * self.signs)[..., :: -1 if self.swapped else 1]
 
 
+class Movement(NamedTuple):
+    """What one motor did."""
+
+    wheel: int
+    sign: int
+    duty: float
+
+
 def turn_by_hand(bench: Bench) -> tuple[Connections, float]:
-    """The encoders' connections, and their counts in one turn."""
-    bench.ask(Prompt.LIFT)
+    """The encoders' connections, and their counts in one turn. One phase gives half of the robot file's."""
     left, left_counts = _turned(bench.ask(Prompt.TURN_LEFT), "left")
     right, right_counts = _turned(bench.ask(Prompt.TURN_RIGHT), "right")
     if left == right:
@@ -41,7 +50,7 @@ def turn_by_hand(bench: Bench) -> tuple[Connections, float]:
             "if you did, look for a loose encoder wire or magnet, or two different gearboxes"
         )
     connections = Connections(left == 1, (int(np.sign(left_counts)), int(np.sign(right_counts))))
-    return connections, _counts_per_turn(sum(sizes) / 2, bench.robot.wheel.counts_per_turn)
+    return connections, nearest_listed(sum(sizes) / 2, bench.robot.wheel.counts_per_turn, 0.03)
 
 
 def _turned(samples: Samples, side: str) -> tuple[int, int]:
@@ -49,26 +58,36 @@ def _turned(samples: Samples, side: str) -> tuple[int, int]:
     counts = samples.counts[-1]
     encoder = int(np.abs(counts).argmax())
     if abs(counts[encoder]) < MIN_COUNTS:
+        if np.count_nonzero(np.diff(samples.counts, axis=0), axis=0).max() > MIN_FLICKERS:
+            raise TeeterError(
+                f"only one phase of the {side} encoder changes. Check its A and B wires. If it has just one output, "
+                'wire that as A, put encoders = "one-phase" under [wiring], and flash again'
+            )
         raise Mistake(f"no encoder counted as the {side} wheel turned. Check its 3.3 V, ground, A and B wires")
     if abs(counts[1 - encoder]) > 0.25 * abs(counts[encoder]):
         raise Mistake(f"both encoders counted. Turn the {side} wheel alone")
     return encoder, round(counts[encoder])
 
 
-def _counts_per_turn(measured: float, described: float) -> float:
-    """A hand is good to a few percent. A listing is exact, but may count one, two or all four edges of a pulse."""
-    listed = (described * edges for edges in (1, 2, 4, 1 / 2, 1 / 4))
-    return next((counts for counts in listed if abs(measured / counts - 1) < 0.03), round(measured))
+def nearest_listed(measured: float, described: float, tolerance: float) -> float:
+    """A listing is exact, but may be out by a power of two: in the edges that it counts, or in the microsteps."""
+    listed = described * 2.0 ** round(np.log2(measured / described))
+    return listed if abs(measured / listed - 1) < tolerance else round(measured)
 
 
 def find_motors(bench: Bench, posture: Posture, encoders: Connections, per_turn: float) -> tuple[Connections, float]:
     """The motors' connections, and a duty at which both wheels turn."""
     found = [_first_movement(bench, posture, encoders, per_turn, motor) for motor in (0, 1)]
-    wheels = [movement[0] for movement in found if movement]
+    return connections_of(found), max(movement.duty for movement in found if movement)
+
+
+def connections_of(found: list[Movement | None]) -> Connections:
+    """From what each motor did, in the order that they are wired in."""
+    wheels = [movement.wheel for movement in found if movement]
     if not wheels:
         raise Mistake(
             "neither wheel turned. Check the motor switch, the battery, the ground shared with the driver, its logic "
-            "supply and its STBY or nSLEEP wire, and that the robot file names the right driver"
+            "supply and its enable wire, and that the robot file names the right driver"
         )
     if len(wheels) == 1:
         raise Mistake(
@@ -77,14 +96,14 @@ def find_motors(bench: Bench, posture: Posture, encoders: Connections, per_turn:
         )
     if wheels[0] == wheels[1]:
         raise Mistake(f"both outputs turned the {SIDES[wheels[0]]} wheel. Check the driver's pins against the table")
-    (_, left_sign, left_duty), (_, right_sign, right_duty) = sorted(filter(None, found))
-    return Connections(wheels[0] == 1, (left_sign, right_sign)), max(left_duty, right_duty)
+    left, right = sorted(filter(None, found))
+    return Connections(wheels[0] == 1, (left.sign, right.sign))
 
 
 def _first_movement(
     bench: Bench, posture: Posture, encoders: Connections, per_turn: float, motor: int
-) -> tuple[int, int, float] | None:
-    """Raise one motor's duty until a wheel turns. Gives that wheel, its direction and the duty."""
+) -> Movement | None:
+    """Raise one motor's duty until a wheel turns."""
     for duty in RAMP:
         bench.forget()
         bench.jog(np.eye(2)[motor] * duty, RAMP_S)
@@ -94,7 +113,7 @@ def _first_movement(
         wheel = int(np.abs(turns).argmax())
         if abs(turns[wheel]) > 0.04:
             bench.jog((0, 0), RAMP_S)
-            return wheel, int(np.sign(turns[wheel])), duty
+            return Movement(wheel, int(np.sign(turns[wheel])), duty)
     return None
 
 

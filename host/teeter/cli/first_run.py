@@ -132,6 +132,8 @@ def calibrate(
         if output
         else f"The board has its wiring. {robot} is bundled, so its figures were not changed; -o FILE writes a copy."
     )
+    if findings.robot.stepper and findings.counts_per_turn != findings.robot.wheel.counts_per_turn:
+        ending = f"The microsteps were wrong, and the board's speeds rest on them: flash it again first. {ending}"
     report(as_json, findings.summary() | {"file": output and str(output)}, f"{findings.text()}\n{ending}")
 
 

@@ -1,6 +1,7 @@
 """`teeter init` and `teeter calibrate`: what is found, and what is said when something is wrong."""
 
 import io
+import itertools
 import json
 import math
 from contextlib import contextmanager
@@ -79,20 +80,22 @@ def test_figures_go_into_a_windows_file_without_disturbing_it(tmp_path):
 
 
 @pytest.mark.parametrize("mount", MOUNTS)
-def test_each_mounting_is_found(mount):
+def test_each_mounting_is_found_with_an_accelerometer_that_is_out_on_any_axis(mount):
     def at_rest(tilt):
-        accel = Wiring(mount).to_chip((-math.sin(tilt), 0, math.cos(tilt)))
+        accel = Wiring(mount).to_chip((-math.sin(tilt), 0, math.cos(tilt))) + offset
         return bench.Samples(np.zeros((1, 3)), np.array([accel]), None, None, None)
 
-    found = posture.from_poses(lying=at_rest(0.5), standing=at_rest(-0.1))
-    assert tuple(found.axes @ (1, 2, 3)) == mount
-    assert found.balance_point == pytest.approx(-0.1)
+    for offset, lying in itertools.product([*0.4 * np.eye(3), *-0.4 * np.eye(3)], (0.4, 1.5)):
+        found = posture.from_poses(lying=at_rest(lying), standing=at_rest(-0.1))
+        assert tuple(found.axes @ (1, 2, 3)) == mount
+        assert found.balance_point == pytest.approx(-0.1) and found.offset == pytest.approx(offset)
 
 
 def test_a_worn_robot_with_wrong_figures_is_measured(tmp_path):
     true = KIT.physical()._replace(deadband=0.15, backlash=0.02, gyro_bias=0.1, balance_offset=0.1, battery_sag=0.1)
     wiring = Wiring((-3, 1, -2), True, (-1, 1), False, (1, -1))
     rig, path = Rig(World(true), wiring, "lsm6ds3"), tmp_path / "robot.toml"
+    rig.accel_offset = (0.0, -0.3 * 9.81, 0.0)  # along the axis that points down
     wrong = {"wheel.counts_per_turn": 330, "motor.stall_torque_nm": 0.8, "motor.no_load_rpm": 200}
     write_figures(robot_path("kit"), path, wrong | {"body.pitch_inertia_kgm2": 0.01, "motor.rotor_inertia_kgm2": 0})
     with simulated_board("sim", rig=rig) as board:
@@ -106,6 +109,7 @@ def test_a_worn_robot_with_wrong_figures_is_measured(tmp_path):
     expected = {"mount_x": "-z", "mount_y": "+x", "mount_z": "-y", "motors_swapped": True, "encoders_swapped": False}
     expected |= {"motor_sign_left": -1, "motor_sign_right": 1, "count_sign_left": 1, "count_sign_right": -1}
     assert {name: stored[name] for name in [*expected, "calibrated"]} == expected | {"calibrated": True}
+    assert [stored[f"accel_offset_{axis}"] for axis in "xyz"] == pytest.approx([0, -0.3, 0], abs=0.01)
     assert stored["pitch_bias"] == pytest.approx(0.1, abs=0.002)
     assert stored["balance_point"] == pytest.approx(0.1, abs=0.02)
     assert (stored["deadband_left"], stored["deadband_right"]) == pytest.approx((0.15, 0.15), abs=0.01)
@@ -171,12 +175,28 @@ def test_a_dead_battery_or_imu_is_named(fault, advice):
 def test_a_dead_encoder_and_half_a_turn_are_named():
     rig = Rig(World(KIT.physical()), Wiring(encoders_swapped=True))
     with on_the_bench(rig, {Prompt.TURN_RIGHT: lambda hand, wait: hand.turn(1, 0.5, wait)}) as robot:
+        robot.ask(Prompt.LIFT)
         with pytest.raises(Mistake, match=r"1\d\d\d counts on the left and 6\d\d on the right"):
             wheels.turn_by_hand(robot)
         rig.encoders[0].unplugged = True
         with pytest.raises(Mistake, match="no encoder counted as the left wheel turned"):
             wheels.turn_by_hand(robot)
     assert rig.last_powered is None
+
+
+def test_an_encoder_with_one_phase_is_offered_the_setting_for_that():
+    rig = Rig(World(KIT.physical()))
+    rig.encoders[0].lacks_b = True
+    with on_the_bench(rig) as robot, pytest.raises(TeeterError, match=r'left encoder.*encoders = "one-phase"'):
+        robot.ask(Prompt.LIFT)
+        wheels.turn_by_hand(robot)
+
+
+def test_an_encoder_that_loses_counts_in_one_direction_is_named():
+    rig = Rig(World(KIT.physical()))
+    rig.encoders[1].backward_share = 0.5
+    with on_the_bench(rig) as robot, pytest.raises(Mistake, match=r"right encoder counts \d+% less going backward"):
+        spin.spin(robot, UPRIGHT, STRAIGHT, 1320)
 
 
 @pytest.mark.parametrize(("dead", "advice"), [({1}, "right wheel did not turn.*left_ pins"), ({0, 1}, "motor switch")])

@@ -152,7 +152,7 @@ class WebSocket:
         count, self._received = self._received - at, 0
         _unmask(payload, message, at, count)
         self.heard_ms = ticks_ms()
-        self._flooded = self._flooded + 1 if self.deaf else 0
+        self._flooded = self._flooded + 1 if self.deaf and message[0] != PONG else 0
         if message[0] == CLOSE:
             self.end()
         elif message[0] == PONG:

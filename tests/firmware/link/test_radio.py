@@ -219,16 +219,18 @@ def test_a_quiet_drive_command_is_answered_only_if_it_is_refused():
         assert page.to_client[2:4] == bytes([protocol.REPLY + protocol.DRIVE, protocol.OUT_OF_RANGE])
 
 
-def test_an_esp32_sends_the_page_no_faster_than_its_mailbox_takes_the_answers():
+@pytest.mark.parametrize("gap_s", [0, 0.004])
+def test_an_esp32_sends_the_page_whole_and_no_faster_than_its_mailbox_takes_the_answers(gap_s):
     with on_the_air("esp32-tb6612") as board:
         connection, _, page = call(board, upgrade(ticket=None))
         browser, start = Protocol(Side.CLIENT), board.time
         browser.receive_data(page)
         while not connection.board_closed:
-            board.run(0.04)
+            board.run(0.04 - 4 * gap_s)
             browser.receive_data(take(connection.to_client, 1 << 16))
             for pong in filter(None, browser.data_to_send()):
                 with suppress(BrokenPipeError):
                     connection.send(pong)
+                board.run(gap_s)
         page = b"".join(frame.data for frame in browser.events_received() if frame.opcode is Opcode.BINARY)
         assert page == page_files()[PAGE] and len(page) / (board.time - start) > 15_000

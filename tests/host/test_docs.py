@@ -115,7 +115,7 @@ class Reader:
             Path(words[1]).unlink(missing_ok=True)
         print("$ teeter", shlex.join(words))
         at_a_terminal = {"isatty": lambda: words[0] == "tune"}
-        with patch.multiple(sys.stdin, **at_a_terminal), patch.multiple(sys.stdout, **at_a_terminal):
+        with patch.multiple(sys.stdin, **at_a_terminal), patch.multiple(sys.stderr, **at_a_terminal):
             assert not app(words, prog_name="teeter", standalone_mode=False)
         if words[0] == "init":  # the reader puts a robot's figures in it
             shutil.copy(KIT, words[1])

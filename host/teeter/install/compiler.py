@@ -9,7 +9,7 @@ from pathlib import Path
 import mpy_cross
 
 from teeter.errors import TeeterError
-from teeter.install import packing
+from teeter.install.packing import pack
 from teeter.install.selection import Selection
 from teeter_lowering.cache import kept, lowered
 from teeter_lowering.scopes import PACKAGE, module_paths
@@ -24,11 +24,12 @@ def compile_firmware(architecture: str, packed_for: Selection | None = None) -> 
     built, compiler = {}, version("mpy-cross")
     texts = lowered("thumb" if architecture.startswith("arm") else "chip")
     if packed_for:
-        texts = kept([texts, packed_for, Path(packing.__file__).read_bytes()], partial(packing.pack, texts, packed_for))
+        packer = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+        texts = kept([texts, packed_for, packer], partial(pack, texts, packed_for))
     packages = {name.rpartition(".")[0] for name in module_paths()}
     for name, text in texts.items():
         path = "/".join([*name.split("."), *["__init__"] * (name in packages)]).removeprefix(f"{PACKAGE}/")
-        arguments = text, f"{path}.py", architecture, name != packing.JOINED
+        arguments = text, "packed.py" if packed_for else f"{path}.py", architecture, not packed_for
         built[f"{path}.mpy"] = kept([*arguments, compiler], partial(compile_module, *arguments))
     return built
 

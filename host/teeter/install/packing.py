@@ -2,20 +2,21 @@
 
 MicroPython keeps every module's tables and every name that it has seen in RAM, which comes to a quarter of the
 firmware. So the modules that are always loaded are joined into one, and the support for programs into another. Names
-that nothing outside can know are made short. Functions that nothing names are left out, and constructors that run only
-at start-up are dropped once they have.
+that nothing outside can know become cheap ones. Functions that nothing names are left out, and constructors that run
+only at start-up are dropped once they have.
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import deepcopy
 from importlib.util import resolve_name
-from itertools import product
 from keyword import iskeyword
-from string import ascii_letters, ascii_uppercase
+from string import ascii_uppercase
 from typing import Any
 
+from teeter.install.names import cheap_names
 from teeter.install.selection import Selection
 from teeter_lowering.modules import text
 from teeter_lowering.scopes import PACKAGE
@@ -30,11 +31,6 @@ if sys.modules.pop("{JOINED}", None):  # it has run before, and has lost its con
     sys.modules.pop("{JOINED_PROGRAM}", None)
 """
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-
-
-def _short_names() -> Iterator[str]:
-    """The firmware's own local names are in lower case, so these never hide one."""
-    return map("".join, product(ascii_uppercase, ascii_letters))
 
 
 def _walk_scope(node: ast.AST) -> Iterator[Any]:
@@ -102,9 +98,10 @@ class Firmware:
             self._join(name, JOINED)
         self._join(LAUNCHER, JOINED_PROGRAM)
         self.keywords = {node.arg for node in self._nodes() if isinstance(node, ast.keyword)}
-        self.attributes = dict(zip(sorted(self._own_attributes()), _short_names(), strict=False))
-        fresh = _short_names()
-        self._globals: dict[tuple[str, str], str] = defaultdict(lambda: next(fresh))
+        taken = set(re.findall(r"\w+", " ".join(texts.values())))
+        self.attributes = dict(zip(sorted(self._own_attributes()), cheap_names(taken), strict=False))
+        fresh = cheap_names(taken)
+        self.globals: dict[tuple[str, str], str] = defaultdict(lambda: next(fresh))
 
     def _nodes(self) -> Iterator[ast.AST]:
         return (node for tree in self.trees.values() for node in ast.walk(tree))
@@ -154,7 +151,7 @@ class Firmware:
         public = (module in self.whole or module == ENTRY) and not name.startswith("_")
         if name not in _defined(tree) or (public and home == module):
             return home, name
-        return home, self._globals[module, name]
+        return home, self.globals[module, name]
 
 
 class Shortener(ast.NodeTransformer):
@@ -266,16 +263,16 @@ def _drop_constructors(joined: ast.Module, others: Iterable[ast.Module], runtime
     methods[runtime, "run"].body[:0] = ast.parse("\n".join(f"del {name}.__init__" for name in sorted(once))).body
 
 
-def _drop_unused(trees: Collection[ast.Module]) -> None:
-    """Only functions with short names, which nothing outside the firmware can know."""
+def _drop_unused(trees: Collection[ast.Module], private: Collection[str]) -> None:
+    """Only functions with `private` names, which nothing outside the firmware can know."""
     nodes = [node for tree in trees for node in ast.walk(tree)]
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     used |= {node.name for node in nodes if isinstance(node, ast.alias)}
     for tree in trees:
-        functions = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name[0].isupper()]
+        functions = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name in private]
         if unused := [node for node in functions if node.name not in used]:
             tree.body = [node for node in tree.body if node not in unused]
-            return _drop_unused(trees)
+            return _drop_unused(trees, private)
 
 
 def pack(texts: Mapping[str, str], selection: Selection) -> dict[str, str]:
@@ -284,7 +281,7 @@ def pack(texts: Mapping[str, str], selection: Selection) -> dict[str, str]:
     trees = {name: Shortener(firmware, name).visit(deepcopy(tree)) for name, tree in firmware.trees.items()}
     for name, home in firmware.homes.items():
         trees.setdefault(home, ast.Module([], [])).body += trees.pop(name).body
-    _drop_unused(trees.values())
+    _drop_unused(trees.values(), set(firmware.globals.values()))
     joined = trees.pop(JOINED)
     _drop_constructors(joined, trees.values(), firmware.origin(MAIN_LOOP, "Runtime")[1])
     joined.body += _interning(joined)

@@ -11,6 +11,7 @@ from support.radio import join, on_the_air
 from support.running import learn, small_table
 
 from teeter.connection import connect
+from teeter.install.names import IN_ROM
 from teeter.install.packing import Firmware, pack
 from teeter.install.program_files import program_files
 from teeter.install.selection import Selection, select
@@ -92,8 +93,8 @@ def test_each_kind_of_robot_gets_its_own_drivers_and_no_others(packed_sim, robot
 def test_no_attribute_that_is_renamed_is_one_of_micropythons(pico_image):
     image = Path(os.environ.get("TEETER_PICO_W_IMAGE", pico_image)).read_bytes()
     flash = b"".join(image[at + 32 : at + 288] for at in range(0, len(image), 512))
-    names = {name.decode() for name in re.findall(rb"(?<=\0)[a-z]\w+(?=\0)", flash)}
-    assert "duty_u16" in names
+    names = {name.decode() for name in re.findall(rb"(?<=\0)[A-Za-z]\w+(?=\0)", flash)}
+    assert "duty_u16" in names and set(IN_ROM.split()) <= names
     everything = select(wireless_config("kit"))
     drivers = [name for name in everything.absent if "chip_" not in name]
     assert not names & set(Firmware(lowered("chip"), Selection((*everything.resident, *drivers), ())).attributes)

@@ -8,13 +8,17 @@ from contextlib import contextmanager
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+import teeter
 from support import ROOT
-from teeter.rehearsal import attend, trained_board
+from teeter.install.program_files import program_files
+from teeter.rehearsal import trained_board, with_ordinary_flaws
+from teeter.robot_file import load_robot
 from teeter.simulated import radio_secrets, wireless_config
 from teeter_sim.board.relay import Relay
+from teeter_sim.room import Room
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-UPRIGHT, SIDEWAYS = {"width": 390, "height": 730}, {"width": 780, "height": 355}
+UPRIGHT = {"width": 390, "height": 730}
 
 
 @contextmanager
@@ -38,35 +42,46 @@ class Fingers:
         touches = [{"x": x, "y": y, "id": number} for number, (x, y) in enumerate(points)]
         self._session.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches})
 
+    def lift(self, number, point):
+        touch = {"x": point[0], "y": point[1], "id": number}
+        self._session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": [touch]})
+
     def push_stick(self, right, forward):
-        x, y = self.middle("#pad")
+        x, y = self.middle("#ring")
         self.touch("Start", (x, y))
         self.touch("Move", end := (x + right, y - forward))
         return end
 
 
 def draw_picture():
-    with trained_board("sim", "kit", config=wireless_config("kit")) as board, Relay(board) as relay, phone() as browser:
-        attend(board, "wear")
-        page = browser.new_page()
+    """The three tabs: while a program roams the room, and then while the robot learns from an empty table."""
+    options = {"config": wireless_config("kit"), "physical": with_ordinary_flaws(load_robot("kit").physical())}
+    options |= {"files": program_files(ROOT / "examples" / "avoid_walls.py"), "room": Room()}
+    with trained_board("sim", "kit", **options) as board, Relay(board) as relay, phone() as browser:
+        page, shots, cable = browser.new_page(), [], teeter.connect(board)
         page.goto(f"http://{relay.address}/#{radio_secrets(board).key}")
         page.tap("#arm")
-        while board.time < 70:
+        while board.time < 40:
             time.sleep(1)
-        fingers, shots = Fingers(page), []
-        fingers.push_stick(22, 50)
-        page.wait_for_timeout(900)
+        for tab in ("program", "learn"):
+            shots.append(page.screenshot())
+            page.tap(f"#to-{tab}")
+        for button in ("#to-program", "#end", "#to-learn", "#stop"):
+            page.tap(button)
+        page.wait_for_selector("[data-state=blocked]")
+        page.tap("#afresh")
+        page.tap("#yes")
+        page.wait_for_selector("text=The table is empty")
+        board.rig.attended, start = True, board.time
+        while board.time < start + 120:
+            if not (status := cable.status()).armed and not status.blockers and abs(status.tilt_rad) < 0.03:
+                cable.arm()
+            time.sleep(0.2)
+        page.locator("#policy").scroll_into_view_if_needed()
         shots.append(page.screenshot())
-        fingers.touch("End")
-        page.set_viewport_size(SIDEWAYS)
-        page.wait_for_timeout(400)
-        shots.append(page.screenshot())
-        attend(board, "hold", 1.2)
-        page.wait_for_timeout(4000)
-        shots.append(page.screenshot())
-    picture = Image.new("RGBA", (1190, 730))
-    for shot, corner in zip(shots, [(0, 0), (410, 0), (410, 375)], strict=True):
-        picture.paste(Image.open(io.BytesIO(shot)), corner)
+    picture = Image.new("RGBA", (3 * UPRIGHT["width"] + 40, UPRIGHT["height"]))
+    for place, shot in enumerate(shots):
+        picture.paste(Image.open(io.BytesIO(shot)), (place * (UPRIGHT["width"] + 20), 0))
     picture.save(ROOT / "docs" / "images" / "page.png", optimize=True)
 
 

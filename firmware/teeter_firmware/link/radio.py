@@ -41,7 +41,7 @@ class Radio:
         self._looked_ms = ticks_ms()
         self._credit_ms = MOST_TURNS * TURN_MS
 
-    def poll(self, now_ms: int, motors_on: bool = False) -> None:
+    def poll(self, now_ms: int) -> None:
         """A network error or a lack of memory costs a client its connection, and does not reach the main loop."""
         if self.wifi.problem:
             return

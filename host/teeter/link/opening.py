@@ -29,9 +29,6 @@ def open_client(port: str | Path | None) -> Client:
     return _begin(Link(line, None, SERVED_S if "://" in name else ANSWER_S), partial(close_port, line))
 
 
-open_for_code = open_client
-
-
 def open_simulated(board: Any, close: Callable[[], None] = lambda: None) -> Client:
     """A simulated board, by its cable."""
     return _begin(Link(board.port, board), close)

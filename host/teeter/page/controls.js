@@ -1,18 +1,18 @@
 // The thumb, the keys and a gamepad all come down to one stick: [right, forward], each from -1 to 1.
-const REACH = 62, DEAD = .08, KEY_PUSH = .7;
+const DEAD = .08, KEY_PUSH = .7;
 const KEYS = {
   ArrowUp: [0, 1], ArrowDown: [0, -1], ArrowLeft: [-1, 0], ArrowRight: [1, 0],
   KeyW: [0, 1], KeyS: [0, -1], KeyA: [-1, 0], KeyD: [1, 0],
 };
 const pressed = new Set();
-let thumb = null, padCentred = false, padButtons = [];
+let thumb = null, padCentred = false, padButtons = [], tappedAt = -1000;
 
 // Whatever was held must be let go, and taken again, before it drives.
 function letGo() {
   thumb = null;
   padCentred = false;
   pressed.clear();
-  $("pad").className = $("ring").style.cssText = "";
+  $("pad").className = "";
 }
 
 function gamepadStick() {
@@ -40,26 +40,57 @@ function eased(push) {
   return Math.sign(push) * share * (1 + share) / 2;
 }
 
+// A browser makes no click of a tap while another finger is down, so a button also listens for the lift.
+function onTap(id, action) {
+  const button = $(id), act = () => button.getAttribute("aria-disabled") == "true" || action();
+  let pointer;
+  button.onpointerdown = event => pointer = event.button ? null : event.pointerId;
+  button.onpointerup = event => {
+    if (event.pointerId !== pointer || document.elementFromPoint(event.clientX, event.clientY) != button) return;
+    pointer = null;
+    tappedAt = now();
+    act();
+  };
+  button.onclick = event => (!event.detail || now() - tappedAt > 700) && act();
+}
+
+// A press on an arrow counts from the ring's centre. Anywhere else, the stick starts centred under the thumb.
 $("pad").onpointerdown = event => {
   if (link.displaced) connect();
-  if (thumb || !(link.up && robot.armed)) return;
-  const box = $("pad").getBoundingClientRect();
-  thumb = { id: event.pointerId, x: event.clientX, y: event.clientY, stick: [0, 0] };
+  if (thumb || !mayDrive()) return;
+  const box = $("ring").getBoundingClientRect(), radius = box.width / 2;
+  const centre = [box.left + radius, box.top + radius], at = [event.clientX, event.clientY];
+  const away = Math.hypot(at[0] - centre[0], at[1] - centre[1]) / radius;
+  thumb = { id: event.pointerId, origin: away > .55 && away < 1 ? centre : at, reach: Math.min(62, .75 * radius) };
   $("pad").setPointerCapture(event.pointerId);
   $("pad").className = "held";
-  $("ring").style.cssText = `left: ${thumb.x - box.left}px; top: ${thumb.y - box.top}px`;
+  $("pad").onpointermove(event);
 };
 $("pad").onpointermove = event => {
-  if (event.pointerId == thumb?.id) thumb.stick = [(event.clientX - thumb.x) / REACH, (thumb.y - event.clientY) / REACH];
+  if (event.pointerId !== thumb?.id) return;
+  thumb.stick = [(event.clientX - thumb.origin[0]) / thumb.reach, (thumb.origin[1] - event.clientY) / thumb.reach];
 };
-$("pad").onlostpointercapture = event => event.pointerId == thumb?.id && letGo();
+$("pad").onpointerup = $("pad").onpointercancel = $("pad").onlostpointercapture = event => {
+  if (event.pointerId === thumb?.id) letGo();
+};
 $("stop").onpointerdown = $("stop").onclick = () => stop();
-$("arm").onclick = () => arm();
+onTap("arm", () => arm());
+
+const TABS = { drive: "pad", program: "program", learn: "learn" };
+for (const chosen in TABS) onTap("to-" + chosen, () => {
+  document.body.dataset.tab = chosen;
+  for (const tab in TABS) {
+    $(TABS[tab]).hidden = tab != chosen;
+    $("to-" + tab).setAttribute("aria-pressed", tab == chosen);
+  }
+  letGo();
+  show();
+});
 
 onkeydown = event => {
   if (event.code == "Space" || event.code == "Escape") stop();
-  else if (!KEYS[event.code] || event.ctrlKey || event.metaKey || event.altKey) return;
-  else if (!event.repeat && robot.armed) pressed.add(event.code);
+  else if (!KEYS[event.code] || $("pad").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
+  else if (!event.repeat && mayDrive()) pressed.add(event.code);
   event.preventDefault();
 };
 onkeyup = event => {
@@ -67,4 +98,6 @@ onkeyup = event => {
   if (event.code == "Space") event.preventDefault();  // or it would press Arm, if that has the focus
 };
 onblur = onresize = letGo;
-oncontextmenu = event => event.preventDefault();
+oncontextmenu = event => event.target.tagName == "PRE";
+new ResizeObserver(fitWhy).observe($("pad"));
+write("hint", matchMedia("(hover: hover)").matches ? "Drag, or use the arrow keys. Space stops." : "Drag, or press an arrow");

@@ -1,0 +1,59 @@
+// The policy's picture: the best duty at each tilt and rate, with the other states at zero. It follows the table's own
+// plan, as the firmware's `agent` does, so it holds for any grids.
+const TILT_SPAN = .2, RATE_SPAN = 2, COOL = [57, 135, 229], NEUTRAL = [150, 156, 168], WARM = [240, 140, 60];
+const READ_MS = 200;  // in one go, so that the other chores get their turn
+const policy = { bytes: [], size: 0, edition: null };
+
+async function readTable() {
+  if (!policy.size || policy.edition != robot.edition) {
+    policy.edition = robot.edition;
+    policy.bytes = [];
+    policy.size = (await need(P.OPEN, [P.LIVE_TABLE])).word(0);
+  }
+  const size = policy.size, bytes = policy.bytes, began = now();
+  policy.size = 0;  // if a read fails, the table is opened again
+  while (bytes.length < size && now() - began < READ_MS) bytes.push(...(await need(P.READ, [bytes.length])).bytes);
+  if (bytes.length < size) policy.size = size;
+  else if (policy.edition == robot.edition) drawPolicy(new Uint8Array(bytes).buffer);
+}
+
+// Gives the duty, from -1 to 1, and the number of grids that have learned something about this state.
+function bestDuty(words, cells, values) {
+  const { Plan, Feature, Term, Subgoal, Grid, Axis, Condition, STATES, ZERO_CELL, ABSOLUTE, SQUARE, NORM } = facts.plan;
+  const counted = (at, size = 1) => Array.from({ length: words[at + 1] }, (_, index) => words[at] + index * size);
+  const span = (at, size) => Array.from({ length: (words[at + 1] - words[at]) / size }, (_, index) => words[at] + index * size);
+  const sum = numbers => numbers.reduce((total, number) => total + number, 0), value = at => values[words[at]] ?? 0;
+  counted(Plan.features, Feature.words).forEach((at, index) => {
+    const parts = span(at + Feature.terms, Term.words).map(term => value(term + Term.value) * words[term + Term.weight] / 2 ** words[at + Feature.shift]);
+    const total = sum(parts), level = { [ABSOLUTE]: Math.abs(total), [SQUARE]: total ** 2 / facts.one, [NORM]: Math.hypot(...parts) }[words[at + Feature.kind]] ?? total;
+    values[STATES + index] = words[at + Feature.change] ? 0 : Math.max(-32767, Math.min(32767, Math.round(level)));
+  });
+  const holds = at => value(at + Condition.value) >= words[at + Condition.low] && value(at + Condition.value) < words[at + Condition.high];
+  const drives = span(Plan.subgoals, Subgoal.words).filter(at => !words[at + Subgoal.actuator]);
+  const subgoal = drives.find(at => holds(at + Subgoal.applies)) ?? drives.at(-1);
+  const mirrored = value(subgoal + Subgoal.mirror) < 0, actions = counted(subgoal + Subgoal.actions);
+  const rows = counted(subgoal + Subgoal.grids, Grid.words).map(grid => {
+    const box = span(grid + Grid.axes, Axis.words).reduce((box, axis) => {
+      const edges = counted(axis + Axis.edges), level = value(axis + Axis.value) * (mirrored ? words[axis + Axis.parity] : 1);
+      return box * (edges.length + 1) + edges.filter(edge => words[edge] <= level).length;
+    }, 0);
+    const first = words[grid + Grid.cells] + box * (actions.length + 1) + 1;
+    return cells.subarray(first, first + actions.length);
+  });
+  const totals = actions.map((_, column) => sum(rows.map(row => row[column]))), best = totals.indexOf(Math.max(...totals));
+  return [words[actions.at(mirrored ? -1 - best : best)] / facts.one, rows.filter(row => row.some(cell => cell != ZERO_CELL)).length];
+}
+
+function drawPolicy(table) {
+  const { width, height } = $("policy"), image = new ImageData(width, height), words = new Int32Array(table), cells = new Uint16Array(table);
+  const points = Array.from({ length: width * height }, (_, at) => {
+    const tilt = TILT_SPAN * (2 * (at % width) / (width - 1) - 1), rate = RATE_SPAN * (1 - 2 * Math.floor(at / width) / (height - 1));
+    return bestDuty(words, cells, [Math.round(tilt * facts.tilt_scale), Math.round(rate * facts.rate_scale)]);
+  });
+  const most = Math.max(1, ...points.map(([, known]) => known));
+  points.forEach(([duty, known], at) => {
+    const colour = (duty > 0 ? WARM : COOL).map((level, part) => NEUTRAL[part] + Math.sqrt(Math.abs(duty)) * (level - NEUTRAL[part]));
+    image.data.set([...colour, 255 * (known / most) ** 2], 4 * at);
+  });
+  $("policy").getContext("2d").putImageData(image, 0, 0);
+}

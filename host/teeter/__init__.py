@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 from teeter.errors import TeeterError
 
 if TYPE_CHECKING:
+    from teeter.agent.builder import empty_table
     from teeter.cloning.from_policy import table_from_policy
     from teeter.connection import connect
     from teeter.training.pilot import Pilot
 
-__all__ = ["Pilot", "TeeterError", "connect", "table_from_policy"]
+__all__ = ["Pilot", "TeeterError", "connect", "empty_table", "table_from_policy"]
 
 _HOMES = {
     "Pilot": "teeter.training.pilot",
     "connect": "teeter.connection",
+    "empty_table": "teeter.agent.builder",
     "table_from_policy": "teeter.cloning.from_policy",
 }
 

@@ -7,7 +7,7 @@ import gymnasium
 
 from teeter.agent.builder import assemble
 from teeter.agent.design import Design, Grid, Subgoal
-from teeter.robot.linear_model import STATES, robot_task
+from teeter.robot.task import STATES, robot_task
 from teeter.robot_file import Robot, load_robot
 from teeter.training.rollout import calibrated_memory
 from teeter_sim.envs.balancer import Balancer

@@ -23,7 +23,6 @@ from teeter_firmware.agent.memory import seed as seed_memory
 from teeter_firmware.agent.plan import Plan
 from teeter_firmware.control import writes
 from teeter_firmware.control.memory import Memory, Sample, new_memory
-from teeter_firmware.control.robot_plan import RobotPlan
 from teeter_firmware.records import size
 from teeter_firmware.units import ONE
 from teeter_sim.loops.bicycle import sample
@@ -57,7 +56,6 @@ class RobotPlant:
         self._period, self._next_trick = table.period, TRICK_S
         self._mem = calibrated_memory(robot, seed)
         self._due = [(int(at), self._mem[int(at)]) for at in np.flatnonzero(self._mem.words != new_memory().words)]
-        self._due.append((writes.PLAN + RobotPlan.settled, 0))  # so that it learns, however calm it is
         self._stand_up()
 
     def sense(self) -> list[Write]:

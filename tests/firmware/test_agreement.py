@@ -42,9 +42,7 @@ def chip(pico_image):
 def test_actions_cells_and_memory_are_identical(chip, trained, count, name, algorithm, accumulating):
     table, plant = prepare(name, trained(name) if name == "kit" else None, seed=3)
     table.plan.words[[Plan.algorithm, Plan.accumulating]] = algorithm, accumulating
-    table.tune(epsilon=0.1, lambda_=0.9)
-    if name == "kit":  # it is never settled, and one of the two has a cure for shaking
-        table.plan.settled, table.plan.calming, table.plan.notch = 1, 60 * accumulating, 400 * accumulating
+    table.tune(epsilon=0.2, lambda_=0.9)
     interpreted, compiled, actions = Interpreted(table), Twin(new_memory(), table, WATCHED.values()), set()
     with chip.hil(table) as board:
         for _ in range(count(300, 20_000)):

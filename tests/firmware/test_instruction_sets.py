@@ -17,7 +17,7 @@ from teeter import Pilot
 from teeter.agent.builder import assemble
 from teeter.agent.design import Design
 from teeter.agent.table import Table
-from teeter.robot.linear_model import robot_task
+from teeter.robot.task import robot_task
 from teeter.robot_file import load_robot
 from teeter_firmware.agent.memory import ARRIVED, FELL, RUNNING, Actuator
 from teeter_firmware.agent.plan import MAX_GRIDS, STATES, Plan

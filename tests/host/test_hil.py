@@ -14,7 +14,7 @@ from teeter.cli import app
 from teeter.hil import prepare, run_hil
 from teeter.link.client import Client
 from teeter.link.lockstep import Lockstep
-from teeter.robot.linear_model import robot_task
+from teeter.robot.task import robot_task
 from teeter.robot_file import load_robot
 from teeter.simulated import simulated_board
 from teeter_firmware.control.memory import Memory

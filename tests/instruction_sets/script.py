@@ -1,6 +1,6 @@
 """A list of operations on the agent, and the viper function that carries it out, on a chip or under CPython."""
 
-from teeter_firmware.agent.subgoals import decide, learn
+from teeter_firmware.agent.learner import decide, learn
 from teeter_firmware.control.tick import arm, finish, step
 from teeter_firmware.dialect import const, micropython, ptr16, ptr32
 

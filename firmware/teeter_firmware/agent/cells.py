@@ -1,51 +1,36 @@
-"""Reads and changes the cells. Q, an action's value, is the sum of what each of the subgoal's grids holds for it."""
+"""Finds and changes the 16-bit cells.
+
+Most changes are far smaller than one step of a cell, and plain rounding would lose them. So a change is rounded up with
+a chance equal to its fraction, which is right on average.
+"""
 
 from ..dialect import const, ptr16
-from .memory import ACTION_BITS, Actuator
-from .plan import ZERO_CELL, Subgoal
+from ..records import Counted, declared, extra_bits
+from ..units import Reward, Share, Value
 
-ACTION_MASK = const((1 << ACTION_BITS) - 1)
-
-
-def own_cell(row: int, column: int) -> int:
-    return row + 1 + column
+_FINER = const(extra_bits(Reward, to=Value))
 
 
-def key_of(row: int, column: int) -> int:
-    return (own_cell(row, column) << ACTION_BITS) + 1 + column
+def edges_below(edges: Counted[int], value: int) -> int:
+    """How many of the rising thresholds are at or below the value, by binary search."""
+    below = 0
+    bins = len(edges) + 1  # that it may still be in
+    while bins >> 1:
+        half = bins >> 1
+        bins -= half
+        if value >= edges[below + half - 1]:
+            below += half
+    return below
 
 
-def cell_in(key: int) -> int:
-    return key >> ACTION_BITS
+def dithered(number: int, bits: int, random: int) -> int:
+    return number + (random & (1 << bits) - 1) >> bits
 
 
-def row_in(key: int) -> int:
-    return (key >> ACTION_BITS) - (key & ACTION_MASK)
-
-
-def held(cells: ptr16, row: int, column: int) -> int:
-    """What one grid holds for an action: its own cell, plus the row's shared cell (see `additions`)."""
-    return cells[own_cell(row, column)] + cells[row] - 2 * ZERO_CELL
-
-
-def value_of(actuator: Actuator, subgoal: Subgoal, cells: ptr16, column: int) -> int:
-    total = 0
-    for box in actuator.boxes[: len(subgoal.grids)]:
-        total += held(cells, box.row, column)
-    return total
-
-
-def best_column(actuator: Actuator, subgoal: Subgoal, cells: ptr16) -> int:
-    """The first of the best actions. The shared cells are the same for all, so they can be left out."""
-    best = 0  # an action's sum, and then its column counted backwards, so that one comparison settles ties too
-    for column in range(len(subgoal.actions)):
-        total = 0
-        for box in actuator.boxes[: len(subgoal.grids)]:
-            total += cells[own_cell(box.row, column)]
-        rank = (total << ACTION_BITS) + ACTION_MASK - column
-        if rank > best:
-            best = rank
-    return ACTION_MASK - (best & ACTION_MASK)
+def step_for(error: int, alpha: int, random: int) -> int:
+    """Alpha times the error, as a Value. The error is split in two, so that the product fits a word."""
+    product = (error >> _FINER) * alpha + ((error & (1 << _FINER) - 1) * alpha >> _FINER)
+    return dithered(product, declared(Share).bits, random)
 
 
 def add(cells: ptr16, cell: int, change: int) -> None:

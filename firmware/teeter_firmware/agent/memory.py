@@ -1,9 +1,11 @@
 """The agent's working memory. A task extends it with records of its own, as `control.memory` does for the robot."""
 
+from typing import Annotated
+
 from ..arithmetic import MULTIPLIER
 from ..dialect import const
-from ..records import Array, Record, Span, field
-from ..units import LIMIT, Flag, Reward, Share, Value
+from ..records import Array, Q, Record, Span, field
+from ..units import LIMIT, Flag, Reward, Value
 from .plan import ACTUATORS, MAX_FEATURES, MAX_GRIDS, STATES, TraceSize
 
 MAX_TRACES = const(160)  # in all of one actuator's lists
@@ -21,12 +23,24 @@ class Trace(Record):
     size: TraceSize
 
 
+class RowTrace(Record):
+    """The traces of the two cells in a row of a smooth grid."""
+
+    value: TraceSize
+    action: Annotated[int, Q(14, high=(1 << 21) - 4096)]
+
+
 class Box(Record):
     """What an actuator knows of one grid of its subgoal."""
 
     row: int  # the index of the first cell of the box that the state is in
     last_row: int  # the same at the last decision
     traces: Span[Trace]  # the oldest first
+
+    # In a smooth grid, `row` counts from the grid's first, and is the one below the state.
+    share: TraceSize = field(at=1)  # of the way to the next row
+    rows: Span[RowTrace]
+    state: int
 
 
 class Actuator(Record):
@@ -38,6 +52,9 @@ class Actuator(Record):
     best_value: Value  # Q of the best action
     last_subgoal: int  # the one whose decision waits to be learned from; 0 for none
     last_column: int
+    last_value: Value
+    deviation: Value  # of a smooth action from the best
+    scale: Value  # by which a smooth action and its error are measured
     reward: Reward
     td_error: Reward
     boxes: Array[Box] = field(length=MAX_GRIDS)
@@ -53,7 +70,6 @@ class Agent(Record):
     outcome: int = field(RUNNING, ARRIVED)
     task_reward: Reward = field(-2, 2)  # the r of r + W.N, for a task that has its own
     paused: Flag  # this decision must not be learned from
-    restraint: Share  # the task holds back this share of alpha
     values: Array[int] = field(-LIMIT, LIMIT, length=STATES + MAX_FEATURES)  # the task's states, then the features
     levels: Array[Value] = field(length=MAX_FEATURES)  # at the last decision, for features that measure a change
     actuators: Array[Actuator] = field(length=ACTUATORS)

@@ -4,8 +4,8 @@ They are little-endian, and come in four parts: the plan (32-bit words: `Plan`, 
 cells (16 bits each), a JSON description padded to whole words, and a CRC-32 of all that went before. Stored tables rely
 on the order of these fields.
 
-A grid cuts the states into boxes, and has a row of cells for each box: first the value that all actions share, then one
-for each action. A "value's index" below counts through the states and then the features.
+`listed` and `smooth` say how the cells are laid out. A "value's index" below counts through the states and then the
+features.
 """
 
 from typing import Annotated
@@ -63,6 +63,15 @@ class Grid(Record):
     axes: Span[Axis]
 
 
+class SmoothGrid(Record):
+    cells: int  # the index of its first cell
+    rate: Share  # of alpha, for the two rows beside the state
+    sharing: Share  # of 16 times alpha, for all its rows in proportion to their thresholds
+    typical: int = field(1, LIMIT)  # the size of the value at which sharing is strongest
+    value: int  # a value's index
+    edges: Counted[int] = field(1, LIMIT)  # rising thresholds
+
+
 class Condition(Record):
     """It holds while low <= the value < high."""
 
@@ -80,9 +89,13 @@ class Subgoal(Record):
     mirror: int  # the index of the value whose sign says whether to look in the mirror, or -1
     done_reward: Reward = field(-2, 2)  # when it ends or arrives
     fail_reward: Reward = field(-2, 2)  # when the robot falls or another subgoal takes over
-    actions: Counted[Value] = field(-1, 1)  # each action's output
+    actions: Counted[Value] = field(-1, 1)  # each action's output; none for a smooth action
     grids: Counted[Grid]
     weights: Span[Term]  # the reward W.N
+
+    # With a smooth action, these take the place of `mirror` and `grids`.
+    scale: int = field(at=7)  # the index of the value whose size sets how far from the best action it tries
+    smooth_grids: Counted[SmoothGrid] = field(at=12)
 
 
 class Plan(Record):

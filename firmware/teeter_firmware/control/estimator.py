@@ -1,9 +1,9 @@
 """Turns each raw sample into the robot's states.
 
-Speed and position are those of one point of the body, about as high as the centre of mass. The motors cannot accelerate
-that point: only tilt does. So its speed is smooth, and can be filtered hard without lag, even on coarse encoders and
-loose gears. The slip is the travel that the encoders see and the tilt does not explain. It corrects the speed and the
-position and, slowly, the balance point.
+Speed and position are those of a point above the axle, at a height that is much the same for every robot. Tilt
+accelerates that point, and the motors hardly can. So its speed is smooth, and can be filtered hard even on coarse
+encoders and loose gears. The slip is the travel that the encoders see and the tilt does not explain. It corrects the
+speed and the position and, slowly, the balance point.
 """
 
 from typing import Annotated
@@ -15,6 +15,7 @@ from ..units import (
     LIMIT,
     ONE,
     Angle,
+    Duty,
     FineAngle,
     FineHeading,
     FineLength,
@@ -29,17 +30,18 @@ from ..units import (
     Seconds,
     Speed,
 )
+from .history import WRAP
 from .memory import Memory, Periods
 from .robot_plan import Lever, PositionGain, Pull, RobotPlan, SpeedGain, TrimGain
 
 # With fewer bits than the fine types, these can be multiplied by a gain.
-Slip = Annotated[int, Q(20, "m")]
+Slip = Annotated[int, Q(18, "m")]
 YawSlip = Annotated[int, Q(18, "rad")]
 
 _MAX_TILT = const(30000 << extra_bits(FineAngle, to=Angle))  # 105 degrees: past lying down, and the series still holds
 _MAX_RATE = const(LIMIT << extra_bits(FineRate, to=Rate))
 _MAX_SPEED = const(LIMIT << extra_bits(FineSpeed, to=Speed))
-_MAX_SLIP = const(LIMIT << extra_bits(FineLength, to=Slip))  # 3 cm
+_MAX_SLIP = const(LIMIT << extra_bits(FineLength, to=Slip))  # 12 cm
 MAX_TRIM = const(fixed(FineAngle, 0.55))
 _LIKELY_LEAN = const(fixed(Angle, 0.1))  # nobody lets go of a robot that is further than this from its balance
 _LONG_LEASH = const(fixed(FineLength, 1.9))  # how far a robot that should stand still may stray, and still return
@@ -95,7 +97,26 @@ def orient(mem: Memory, plan: RobotPlan) -> None:
         count = mem.sample.counts[side ^ mem.settings.encoders_swapped] & 65535
         steps = (count - estimate.last_counts[side] + 32768 & 65535) - 32768
         estimate.last_counts[side] = count
-        estimate.wheel_steps[side] = clamp(steps, limit) * mem.settings.count_sign[side]
+        if plan.missing_phases:
+            steps = guessed_steps(mem, plan, side, steps)
+        else:
+            steps *= mem.settings.count_sign[side]
+        estimate.wheel_steps[side] = clamp(steps, limit)
+
+
+def guessed_steps(mem: Memory, plan: RobotPlan, side: int, edges: int) -> int:
+    """A wheel turns as its duty says, about 30 ms later. One phase gives its speed, and leaves only the direction."""
+    estimate = mem.estimate
+    duty = mem.state.last_drive + (2 * side - 1) * mem.state.last_turn
+    estimate.recent_duty[side] += rounded((duty - estimate.recent_duty[side]) * plan.step, declared(Seconds).bits - 5)
+    if plan.missing_phases == 1:
+        return 2 * edges if estimate.recent_duty[side] >= 0 else -2 * edges
+    moved = estimate.leftover[side] + travel(
+        estimate.recent_duty[side] * plan.free_speed >> declared(Duty).bits + 1, plan
+    )
+    steps = moved // plan.count_travel
+    estimate.leftover[side] = moved - steps * plan.count_travel
+    return steps
 
 
 def gravity_error(mem: Memory) -> int:
@@ -165,13 +186,9 @@ def track_travel(mem: Memory, plan: RobotPlan) -> int:
     expected = travel(rounded(estimate.speed, extra_bits(FineSpeed, to=Speed)), plan)
     expected -= rounded(mem.state.rate * plan.lever, extra_bits(Rate, Lever, to=FineLength))
     rolled = (estimate.wheel_steps[0] + estimate.wheel_steps[1]) * plan.count_travel
+    estimate.rolled = estimate.rolled + rolled & WRAP
     slip = clamp(estimate.slip + rolled - stretched(mem, expected), _MAX_SLIP)
-    # Loose gears mislead the encoders, so a calmed robot heeds them half as fast.
-    slower = 1 if plan.calming | mem.shaking.passing else 0
-    correction = rounded(coarse(slip >> slower) * plan.position_gain, extra_bits(Slip, PositionGain, to=FineLength))
-    estimate.slip = slip - correction
-    slip >>= 2 * slower
-
+    estimate.slip = slip - rounded(coarse(slip) * plan.position_gain, extra_bits(Slip, PositionGain, to=FineLength))
     change = rounded(coarse(slip) * plan.speed_gain, extra_bits(Slip, SpeedGain, to=FineSpeed))
     if mem.run.armed:
         pulled = rounded(mem.state.tilt * plan.pull, extra_bits(Angle, Pull, to=FineSpeed))
@@ -209,13 +226,17 @@ def turning(rate: int, plan: RobotPlan) -> int:
 
 
 def track_heading(mem: Memory, plan: RobotPlan) -> None:
-    """The encoders give the heading. The gyro smooths it over a quarter of a second, and its bias follows them."""
+    """The encoders give the heading. The gyro smooths it over a quarter of a second, and its bias follows them.
+
+    Encoders that lack a phase are not heeded.
+    """
     estimate = mem.estimate
     rate = clamp(rounded(gyro_rate(mem, 2, mem.settings.yaw_bias), extra_bits(GyroStep, to=Rate)), LIMIT)
     estimate.turn_rate = rate
     expected = turning(rate, plan)
     expected = stretched(mem, expected)
-    seen = (estimate.wheel_steps[1] - estimate.wheel_steps[0]) * plan.count_yaw
+    seen = expected if plan.missing_phases else (estimate.wheel_steps[1] - estimate.wheel_steps[0]) * plan.count_yaw
+    estimate.turned = estimate.turned + seen & WRAP
     slip = clamp(estimate.yaw_slip + seen - expected, _HEADING_LEASH)
     correction = rounded(slip, extra_bits(FineHeading, to=YawSlip)) * plan.step
     correction = rounded(correction, extra_bits(YawSlip, Seconds, to=FineHeading) - 2)

@@ -2,10 +2,11 @@
 
 from ..arithmetic import clamp, magnitude, rounded
 from ..dialect import const
-from ..records import address, fixed
+from ..records import fixed
 from ..units import Angle, FineLength, Speed
-from .history import SQUARE_BITS, WRAP, Evidence
+from .history import SQUARE_BITS, WRAP
 from .memory import Memory
+from .safety import motionless
 
 _WIDEST = const(fixed(Angle, 0.125))  # a larger error counts as this much
 _UPRIGHT = const(fixed(Angle, 0.25))  # past this, a disturbance is the fall itself
@@ -13,20 +14,17 @@ _JOLT = const(fixed(FineLength, 0.0008))  # of slip: wheel travel that the tilt 
 _LEAST_COMMAND = const(fixed(Speed, 0.1))  # added to every command, so that a very slow one is not missed by noise
 
 
-def note_fall(mem: Memory) -> None:
-    mem.evidence.falls = 0
-
-
 def watch(mem: Memory) -> None:
     """Call on every armed tick."""
-    totals = Evidence(mem, address(mem.evidence))
+    totals = mem.evidence
     state = mem.state
     tilt = clamp(state.tilt, _WIDEST)
     stray = clamp(magnitude(state.position >> 2) + magnitude(state.heading >> 3), _WIDEST)
     totals.ticks = totals.ticks + 1 & WRAP
     totals.tilt = totals.tilt + rounded(tilt * tilt, SQUARE_BITS) & WRAP
     totals.stray = totals.stray + (stray * stray >> SQUARE_BITS) & WRAP
-    totals.paused = totals.paused + mem.paused & WRAP
+    if motionless(mem):
+        totals.paused = totals.paused + 1 & WRAP
     if mem.estimate.disturbed and magnitude(state.tilt) < _UPRIGHT:
         totals.pushed = totals.pushed + 1 & WRAP
     slip = clamp(magnitude(mem.estimate.slip), 64 * _JOLT)

@@ -9,7 +9,7 @@ RUNAWAY = const(3)
 STALLED = const(4)
 LEFT_ENCODER = const(5)
 RIGHT_ENCODER = const(6)
-SHAKING = const(7)  # `calming` finds this one
+SHAKING = const(7)  # `shaking` finds this one
 
 # and only a board finds these.
 STOPPED = const(32)  # by the host

@@ -29,7 +29,7 @@ class Evidence(Record):
     ticks: int
     tilt: int  # squared
     stray: int  # the error in place and heading, squared. 7 cm, or 16 degrees of heading, count as a degree of tilt
-    paused: int  # ticks that were not learned from
+    paused: int  # ticks on which neither wheel had turned for a while, as in a steady hand
     pushed: int  # ticks on which the estimator felt a push or a hand, while it was still upright
     jolted: int  # ticks on which the slip was far larger than usual, as after a light push
     asked: int  # the size of the commands

@@ -106,7 +106,7 @@ class Judge:
         error = sway = 0
         if spell.asked:
             self._judge(MOVING, 1 + spell.missed // (spell.asked >> 8), _MOVING_SLACK)
-        elif not (spell.pushed or spell.jolted) and 2 * spell.paused < spell.ticks:  # a steady hand pauses learning
+        elif not (spell.pushed or spell.jolted) and 2 * spell.paused < spell.ticks:  # or a hand may be steadying it
             error, sway = _rms(spell.tilt + spell.stray, spell.ticks), _rms(spell.tilt, spell.ticks)
             if self._last_error:
                 self._judge(STANDING, min(error, self._last_error), _STANDING_SLACK)

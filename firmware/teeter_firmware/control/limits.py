@@ -10,8 +10,7 @@ from ..dialect import const, micropython
 from ..records import declared, extra_bits, fixed
 from ..units import Duty, Interval, Length, Rate, Seconds, Speed
 from .memory import Memory, Shortfall
-from .robot_plan import Gain, Pull, RobotPlan
-from .softening import calming_of
+from .robot_plan import RobotPlan
 
 TOP_SPEED = const(fixed(Speed, 3))  # the largest commands that a board accepts
 TOP_TURN = const(fixed(Rate, 4))
@@ -19,6 +18,8 @@ TOP_TURN = const(fixed(Rate, 4))
 _SAFE_CRUISE = const(fixed(Duty, 0.4))  # of the free speed, for a table that does not give its own share
 _RESERVE = const(fixed(Duty, 0.13))  # of the duty, which is kept for balancing
 _LEAST_RESERVE = const(fixed(Speed, 0.075))
+_ACCELERATION = const(fixed(Speed, 0.5))  # in each second, at most
+_BRAKING = const(fixed(Speed, 1.2))
 _MOST_SWERVE = const(2 * fixed(Speed, 1) * fixed(Rate, 1))  # speed times turn: more than 2 m/s^2 may tip it sideways
 _RIM_BITS = const(extra_bits(Rate, Length, to=Speed))
 _SECOND = const(declared(Interval).bits)
@@ -49,13 +50,12 @@ def half_track(plan: RobotPlan) -> int:
 
 @micropython.viper
 def limit(mem: Memory, plan: RobotPlan) -> None:
-    """Once for each decision, set the speed and the turn that the reference heads for."""
+    """Once for each decision, set the speed and the turn that the reference heads for, and how fast it gets there."""
     limits = mem.limits
     if not limits.half_track:
         limits.half_track = half_track(plan)
         interval = plan.step * plan.decide_every >> extra_bits(Seconds, to=Interval)
         limits.interval = smaller(interval, fixed(Interval, 1 / 32))
-        limits.pull = smaller((plan.pull << extra_bits(Speed, Seconds, to=Pull)) // plan.step, fixed(Speed, 10)) + 1
     interval = limits.interval
     duty = mem.run.duty
     limits.drive += rounded(((duty[0] + duty[1] >> 1) - limits.drive) * interval, _SECOND - 3)  # averaged over 1/8 s
@@ -64,8 +64,6 @@ def limit(mem: Memory, plan: RobotPlan) -> None:
     if mem.sample.battery:
         free = smaller((free >> 2) * mem.sample.battery // plan.nominal_battery << 2, 2 * free)
     spare = part(free, mem.settings.duty_limit - magnitude(limits.drive) - magnitude(limits.steering))
-    limits.free_speed = free
-    limits.spare = spare
 
     # A robot that turns on a slope surges uphill and down, and needs room for that too.
     limits.surge -= limits.surge * interval + (1 << _SECOND + 2) - 1 >> _SECOND + 2  # it is forgotten over 4 s
@@ -73,11 +71,14 @@ def limit(mem: Memory, plan: RobotPlan) -> None:
         limits.surge = magnitude(mem.state.speed)
     goal = rim_speed(mem, mem.state.speed_goal, mem.state.turn_goal)
     reached = rim_speed(mem, mem.estimate.ground_speed, mem.estimate.turn_rate)
-    reserve = part(free, _RESERVE)
-    reserve += reserve * calming_of(mem, plan) >> declared(Gain).bits  # a calmed robot overshoots more
-    possible = smaller(reached, goal) + spare - larger(reserve, _LEAST_RESERVE) - limits.surge
+    if plan.stepper:  # its speed takes no duty
+        spare = plan.free_speed - reached
+    possible = smaller(reached, goal) + spare - larger(part(free, _RESERVE), _LEAST_RESERVE) - limits.surge
     set_maximum(mem, plan, possible, interval)
     share_out(mem)
+    slowing = (mem.command.speed - mem.state.speed_goal >> 4) * mem.state.speed_goal < 0
+    most = _BRAKING if slowing else smaller(larger(spare, 0) + (free >> 4), _ACCELERATION)
+    limits.speed_step = 1 + (most * plan.step >> declared(Seconds).bits)
 
     if goal and possible < goal + (free >> 4):
         # It has no duty with which to make up lost ground, so that is forgotten within half a second.
@@ -89,8 +90,6 @@ def set_maximum(mem: Memory, plan: RobotPlan, possible: int, interval: int) -> N
     limits = mem.limits
     cruise = part(plan.free_speed, mem.settings.duty_limit)
     cruise = smaller(part(cruise, plan.cruise if plan.cruise else _SAFE_CRUISE), TOP_SPEED)
-    if not plan.cruise:  # such a table needs an error to keep up a speed, and calming shrinks that error
-        cruise -= cruise * calming_of(mem, plan) >> declared(Gain).bits
     change = (smaller(cruise - possible, cruise) << _FINER if possible < cruise else 0) - limits.shortfall
     limits.shortfall += change * interval >> (_SECOND - 4 if change > 0 else _SECOND)
     limits.max_speed = larger(cruise - (limits.shortfall >> _FINER), 0)

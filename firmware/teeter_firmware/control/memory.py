@@ -26,7 +26,7 @@ from ..units import (
     Speed,
     Volts,
 )
-from .robot_plan import Frequency, Gain
+from .history import Evidence
 
 DRIVE = const(0)  # the actuators
 TURN = const(1)
@@ -35,7 +35,7 @@ FineMillivolts = Annotated[int, Q(4, "V", times=1000)]
 Periods = Annotated[int, Q(5)]  # of the tick
 Shortfall = Annotated[int, Q(17, "m/s")]
 Vibration = Annotated[int, Q(21, "g")]
-FineDuty = Annotated[int, Q(22, "duty")]
+Frequency = Annotated[int, Q(4, "Hz", 0, 250 << 4)]
 FeltSpeed = Annotated[int, Q(17, "m/s", -LIMIT << 4, LIMIT << 4)]
 
 
@@ -74,7 +74,6 @@ class Settings(Record):
     low_battery: Volts = field(0, 60)  # 0 for 85% of the robot's nominal voltage
     auto_arm: Flag
     calibrated: Flag
-    practising: Flag  # in `teeter train`, where pushes and driving are there to be learned from
     accel_offset: Array[Force] = field(-0.5, 0.5, length=3)  # along the chip's axes; the IMU's driver takes it off
 
 
@@ -120,7 +119,11 @@ class Estimate(Record):
     height: Length  # of the point whose speed is estimated
     ground_speed: Speed
     turn_rate: Rate
-    disturbed: Seconds  # what is left of the pause in learning after a push, a hand or a lift
+    disturbed: Seconds  # counts down for a second after a push, a hand or a lift
+    recent_duty: Array[Duty] = field(length=2)  # averaged, for wheels whose encoders lack a phase
+    leftover: Array[FineLength] = field(length=2)  # of a wheel with no encoder: travel short of a whole count
+    rolled: FineLength  # by the axle since power-on. This and the next wrap at 2**30
+    turned: FineHeading
 
 
 class Slope(Record):
@@ -160,80 +163,29 @@ class Signs(Record):
 
 
 class Limits(Record):
-    """What `limits` and `ramp` make of the commands."""
+    """What `limits` makes of the commands."""
 
     max_speed: Speed  # what the robot can do now, if it does not turn
     max_turn: Rate  # and on the spot
     speed: Speed  # the commands, within those
     turn: Rate
-    acceleration: Speed  # the reference's, in each second
-    lean: Angle  # that this takes
     speed_step: Speed  # the most that the reference's speed may change in a tick
     drive: Duty  # the wheels' mean duty, averaged
     steering: Duty  # half their difference, likewise
     surge: Speed  # the largest recent error in speed, while it turns
     shortfall: Shortfall  # by which the speed is limited below the usual
-    free_speed: Speed  # on the battery as it is now
-    spare: Speed  # what is left of that
-    effort: Duty  # the drive that was asked for, averaged like the duty
-    deadband: FineDuty  # that the mixer has found, beyond the calibrated one
-
-    # These are worked out once.
-    half_track: Length  # 0 until then
+    half_track: Length  # 0 until it has been worked out
     interval: Interval
-    pull: Speed  # gained in a second, at one radian of lean
-
-
-class Filter(Record):
-    """What the notch remembers of one state."""
-
-    first: int
-    second: int
 
 
 class Shaking(Record):
-    """The swings that `calming` counts."""
+    """The hard swings of the tilt's rate that `shaking` counts."""
 
     backwards: Flag  # the way that the last swing went
-    quiet: Seconds  # since then
-    swings: int  # in this spell
-    spell: Seconds
-    peak: Rate  # the fastest in this spell
-    last_peak: Rate  # and in the one before
-    clock: Seconds  # of strong shaking without a rest
-    frequency: Frequency  # of the last spell
-    passing: Gain  # calming that is not kept, and lasts only until it has stood quietly for a while
-    rested: Seconds  # for which it has
-    probation: Seconds  # while this runs, more shaking shows that it needs no push to start
-    returns: int  # times in a row that it came back like that
-    first_calming: Gain  # the cure with which this run began
-    first_notch: Frequency
-    filters: Array[Filter] = field(length=3)
-    true_state: Array[int] = field(length=size(State))
-
-
-class Pace(Record):
-    """How fast `pacing` lets it learn."""
-
-    free: Flag  # it learns at the whole of alpha, however calm it is
-    unrest: int  # averaged
-    fading: int  # the cell that faded last
-
-
-class Evidence(Record):
-    """Totals over the armed ticks, which `evidence` adds to and `judge` reads."""
-
-    worse: Flag  # not a total: the judge has found harm, so learning is frozen
-    ticks: int
-    tilt: int  # squared
-    stray: int  # a quarter of the position, squared
-    paused: int  # ticks that were not learned from
-    pushed: int  # ticks on which it was disturbed while still upright
-    speed_goal: int
-    speed_error: int
-    turn_goal: int
-    turn_error: int
-    falls: int
+    quiet: Seconds  # since the last swing
+    swings: int  # since the last rest
+    clock: Seconds  # since the last rest
+    frequency: Frequency  # of the shaking that ended the last run
 
 
 class Memory(Agent):
@@ -246,7 +198,6 @@ class Memory(Agent):
     signs: Signs
     limits: Limits
     shaking: Shaking
-    pace: Pace
     evidence: Evidence
     slope: Slope
 

@@ -1,10 +1,10 @@
-"""What a robot's table says of the robot that it was trained for. Stored tables rely on the order of these fields."""
+"""What a robot's table says of its robot, and the estimator's constants. Stored tables rely on where each lies."""
 
 from typing import Annotated
 
 from ..agent.plan import Plan
 from ..records import Q, field
-from ..units import LIMIT, Duty, FineHeading, FineLength, Flag, Length, Millivolts, Seconds, Speed, Value
+from ..units import LIMIT, Duty, FineHeading, FineLength, Flag, Length, Millivolts, Seconds, Speed
 
 # Each of these has been multiplied by the period of the tick.
 Lever = Annotated[int, Q(21, "m s", 0, LIMIT)]
@@ -14,7 +14,6 @@ SpeedGain = Annotated[int, Q(12, "1/s", 0, LIMIT)]
 TrimGain = Annotated[int, Q(14, "rad/m", 0, LIMIT)]
 
 Gain = Annotated[int, Q(8, "", 0, 256)]
-Frequency = Annotated[int, Q(4, "Hz", 0, 250 << 4)]
 
 
 class RobotPlan(Plan):
@@ -31,17 +30,13 @@ class RobotPlan(Plan):
     leash: FineLength = field(0, 2 - 2**-14)  # the reference is dragged along rather than left further behind
     nominal_battery: Millivolts = field(1, 50)  # the voltage at which a duty means what it says
     free_speed: Speed = field(0)  # of an unloaded wheel's rim, at full duty and that voltage
-    cruise: Duty = field(0, 1)  # the share of that at which it may be driven; 0 if that was never measured
+    cruise: Duty = field(0, 1)  # the share of that at which it may be driven; 0 for a cautious share
 
-    # The cure for shaking, which the tick changes: see `calming`.
-    calming: Gain = field(0, 0.9375)  # the share that is taken off the errors that the agent sees
-    notch: Frequency  # 0 for none
+    # Only tables of an earlier release have these.
+    calming: Gain = field(0, 0.9375)  # the share to take off every state; `storage.migration` puts it into the plan
+    frozen: int = field(0, LIMIT, at=Plan.for_task[17])  # if it is not 0, the table does not learn
 
-    # When it learns: see `pacing`.
-    unrest: int  # a value's index
-    settled: Value = field(0, 0.5)  # 0 learns all the time
-    trained_weights: int  # a checksum of the reward weights
-    first_correction: int  # the cells from this one on belong to correction grids; 0 for none
-    rough: Flag  # the tick sets this when the unrest passes its level, and clears it at half that level
-
-    swing: Length = field(-2, 2)  # twice the IMU's height above the axle, plus the wheel's radius; 0 if not known
+    # Twice the IMU's height above the axle, plus the wheel's radius; 0 if not known.
+    imu_lever: Length = field(-2, 2, at=Plan.for_task[21])
+    missing_phases: int = field(0, 2)  # of each encoder's two
+    stepper: Flag  # an output is an acceleration, and not a duty

@@ -7,7 +7,7 @@ slope ahead. A real slope goes round as the robot turns, so a reading that does 
 
 from typing import Annotated
 
-from ..arithmetic import clamp, magnitude, rounded, smaller
+from ..arithmetic import clamp, magnitude, rounded
 from ..dialect import const
 from ..records import Q, declared, extra_bits, fixed
 from ..units import LIMIT, Angle, FineAngle, Force, Interval, Length, Rate, Speed
@@ -16,13 +16,11 @@ from .memory import Memory, Vibration
 from .robot_plan import RobotPlan
 
 Turned = Annotated[int, Q(12, "rad")]  # since the last decision
-Ratio = Annotated[int, Q(8)]
 
 _FINE = const(extra_bits(FineAngle, to=Angle))
 _FINER_FORCE = const(extra_bits(Vibration, to=Force))
 _STEEPEST = const(fixed(FineAngle, 0.125))
 _BLURRING = const(fixed(Vibration, 0.1875))
-_GRAVITY = const(fixed(Speed, 9.81))  # in each second
 
 
 def follow_slope(mem: Memory, plan: RobotPlan) -> None:
@@ -46,11 +44,8 @@ def follow_slope(mem: Memory, plan: RobotPlan) -> None:
     slope.ahead = clamp(slope.ahead + rise, _STEEPEST)
     slope.false_left = clamp(slope.false_left + (error >> 2), _STEEPEST)
 
-    # The lean into a hill is (g / pull - 1) times its slope. A quarter of that is left for the estimator to find, since
-    # too much would set the robot swinging.
-    lean = smaller((_GRAVITY << declared(Ratio).bits) // mem.limits.pull - fixed(Ratio, 1), fixed(Ratio, 6))
     mem.estimate.tilt -= rise
-    mem.estimate.trim = clamp(mem.estimate.trim + ((rise >> declared(Ratio).bits) * lean * 3 >> 2), MAX_TRIM)
+    mem.estimate.trim = clamp(mem.estimate.trim + (rise >> 1), MAX_TRIM)  # a typical robot leans half the slope into it
 
 
 def felt_slope(mem: Memory, plan: RobotPlan) -> int:
@@ -60,7 +55,9 @@ def felt_slope(mem: Memory, plan: RobotPlan) -> int:
     """
     estimate = mem.estimate
     rolled = clamp((estimate.wheel_steps[0] + estimate.wheel_steps[1]) * plan.count_travel, 1 << 21)
-    swinging = mem.state.rate * (plan.swing if plan.swing else estimate.height) >> extra_bits(Rate, Length, to=Speed)
-    speed = clamp((rolled << 7) // plan.step + swinging, LIMIT)
+    rocking = mem.state.rate * (plan.imu_lever if plan.imu_lever else estimate.height) >> extra_bits(
+        Rate, Length, to=Speed
+    )
+    speed = clamp((rolled << 7) // plan.step + rocking, LIMIT)
     swerve = (speed * estimate.turn_rate >> 14) * 209 >> 8  # as a Force: 209 / 256 is 8 over g
     return estimate.accel[1] - swerve << extra_bits(Angle, to=Force)

@@ -1,22 +1,19 @@
 """The robot's tick, between the drivers: `step`, then the motors get their outputs, then `finish`."""
 
+from ..agent.learner import decide, learn, restart
 from ..agent.memory import FELL
-from ..agent.subgoals import decide, learn, restart
 from ..dialect import micropython, ptr16
 from ..records import address
-from .calming import listen, relax, start_listening
 from .estimator import sense
-from .evidence import note_fall, watch
+from .evidence import watch
 from .faults import FALLEN, RUNAWAY
 from .limits import limit
 from .memory import DRIVE, TURN, Memory, clear
-from .mixer import find_deadband, mix
-from .pacing import check_rewards, set_pace
-from .ramp import ramp
+from .mixer import mix
 from .robot_plan import RobotPlan
-from .safety import check, motionless
+from .safety import check
+from .shaking import check_shaking
 from .slope import follow_slope
-from .softening import restore, soften
 
 
 def stand_still(mem: Memory) -> None:
@@ -25,16 +22,14 @@ def stand_still(mem: Memory) -> None:
 
 
 @micropython.viper
-def arm(mem: Memory, plan: RobotPlan) -> None:
+def arm(mem: Memory) -> None:
     """Start a run: here, facing this way, standing still."""
     restart(mem)
     mem.estimate.position = mem.estimate.heading = mem.estimate.yaw_slip = mem.estimate.disturbed = 0
     mem.estimate.placed = mem.slope.ahead = 0
     stand_still(mem)
     mem.run.battery = mem.run.countdown = mem.run.decided = mem.run.fault = 0
-    clear(mem, address(mem.signs), address(mem.pace) - address(mem.signs))  # the signs, the limits and the shaking
-    start_listening(mem, plan)
-    check_rewards(mem, plan)
+    clear(mem, address(mem.signs), address(mem.evidence) - address(mem.signs))  # the signs, the limits and the shaking
     mem.run.armed = 1
 
 
@@ -55,12 +50,8 @@ def step(mem: Memory, plan: RobotPlan, cells: ptr16) -> None:
         return
     if not run.fault:
         check(mem, plan)
-    mem.paused = 0
-    if not mem.settings.practising:
-        listen(mem, plan)
-        driving = mem.state.speed_goal | mem.state.turn_goal
-        if driving or mem.estimate.disturbed or mem.shaking.clock or mem.evidence.worse or motionless(mem):
-            mem.paused = 1
+        check_shaking(mem, plan)
+    mem.paused = 1 if mem.evidence.worse | plan.frozen else 0
     if run.fault:
         if run.fault == FALLEN or run.fault == RUNAWAY:  # a catch that fails can end as either
             if run.decided:
@@ -68,18 +59,12 @@ def step(mem: Memory, plan: RobotPlan, cells: ptr16) -> None:
             mem.outcome = FELL
             decide(mem, plan, cells)
             run.decided = 1
-            note_fall(mem)
         disarm(mem)
     elif run.countdown > 0:
         run.countdown -= 1
     else:
         run.countdown = plan.decide_every - 1
-        if plan.calming | mem.shaking.passing | plan.notch | mem.limits.lean:
-            soften(mem, plan, plan.decide_every)
-            decide(mem, plan, cells)
-            restore(mem)
-        else:
-            decide(mem, plan, cells)
+        decide(mem, plan, cells)
         mix(mem, plan, mem.actuators[DRIVE].output, mem.actuators[TURN].output)
         run.decided = 1
 
@@ -89,10 +74,7 @@ def prepare(mem: Memory, plan: RobotPlan) -> None:
     """What changes too slowly to need every tick is brought up to date once for each decision."""
     limit(mem, plan)
     if mem.run.armed:
-        ramp(mem, plan)
         follow_slope(mem, plan)
-        find_deadband(mem)
-        relax(mem, plan)
 
 
 @micropython.viper
@@ -100,8 +82,6 @@ def finish(mem: Memory, plan: RobotPlan, cells: ptr16) -> None:
     """Learn, now that the motors have their duties. To share the work, that waits for the tick before a decision."""
     if mem.run.decided and not (mem.run.countdown and mem.run.armed):
         mem.run.decided = 0
-        if mem.learning and not mem.pace.free:
-            set_pace(mem, plan, cells)
         learn(mem, plan, cells)
         prepare(mem, plan)
     if mem.run.armed:

@@ -3,10 +3,9 @@
 They are made between ticks and reported with the tick that follows, so the host can repeat a run exactly.
 """
 
-from ..agent.subgoals import restart
+from ..agent.learner import restart
 from ..dialect import const, micropython
 from .memory import Memory
-from .pacing import check_rewards
 from .robot_plan import RobotPlan
 from .tick import arm, disarm
 
@@ -21,11 +20,10 @@ RELOAD = const(-4)  # only a notice: the table was replaced or a tick broke off,
 def apply(mem: Memory, plan: RobotPlan, address: int, value: int) -> None:
     if address >= PLAN:
         plan[address - PLAN] = value
-        check_rewards(mem, plan)
     elif address >= 0:
         mem[address] = value
     elif address == ARM:
-        arm(mem, plan)
+        arm(mem)
     elif address == DISARM:
         disarm(mem)
     elif address == RESTART:

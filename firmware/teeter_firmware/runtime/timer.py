@@ -10,8 +10,8 @@ from typing import Any
 from machine import Timer, disable_irq, enable_irq
 from micropython import heap_lock, heap_unlock, stack_use
 
+from ..agent.learner import decide, learn
 from ..agent.plan import ROBOT
-from ..agent.subgoals import decide, learn
 from ..control.faults import CRASHED
 from ..control.memory import reset
 from ..control.tick import disarm, finish, step

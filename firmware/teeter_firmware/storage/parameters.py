@@ -4,7 +4,6 @@ from typing import Any
 
 from ..agent.plan import Plan
 from ..control.memory import Memory
-from ..control.robot_plan import RobotPlan
 from ..control.writes import PLAN
 from ..dialect import const
 from ..records import declared
@@ -70,8 +69,6 @@ OF_A_TABLE = const(
         row_of("algorithm", "learning", (PLAN, Plan.algorithm), ("sarsa", "q")),
         row_of("traces", "learning", (PLAN, Plan.accumulating), ("replacing", "accumulating")),
         row_of("reach", "learning", (PLAN, Plan.reach)),
-        row_of("calming", "cure", (PLAN, RobotPlan.calming)),
-        row_of("notch_hz", "cure", (PLAN, RobotPlan.notch)),
     )
 )
 

@@ -21,6 +21,7 @@ from ..agent.plan import (
     Feature,
     Grid,
     Plan,
+    SmoothGrid,
     Subgoal,
     Term,
 )
@@ -50,11 +51,12 @@ def ranges(record: Any, others: str, base: Any = None) -> tuple:
 
 
 _PLAN = const(ranges(Plan, "magic version size first_cell end_cell features subgoals trace_limit for_task"))
-_ROBOT = const(ranges(RobotPlan, "count_travel count_yaw unrest trained_weights first_correction", Plan))
+_ROBOT = const(ranges(RobotPlan, "count_travel count_yaw", Plan))
 _FEATURE = const(ranges(Feature, "terms"))
 _TERM = const(ranges(Term, "value"))
-_SUBGOAL = const(ranges(Subgoal, "applies ends mirror actions grids weights"))
+_SUBGOAL = const(ranges(Subgoal, "applies ends mirror actions grids weights scale smooth_grids"))
 _GRID = const(ranges(Grid, "cells axes"))
+_SMOOTH_GRID = const(ranges(SmoothGrid, "cells value edges"))
 _AXIS = const(ranges(Axis, "value edges"))
 
 
@@ -118,9 +120,6 @@ class _Checker:
             self.record(0, _ROBOT)
             for at in (RobotPlan.count_travel, RobotPlan.count_yaw):
                 self.word("size of a count", at, 1, (1 << 28) // self.read(RobotPlan.count_limit))
-            self.word("measure of unrest", RobotPlan.unrest, 0, STATES + MAX_FEATURES - 1)
-            if self.word("corrections", RobotPlan.first_correction, 0, self.end_cell - 1):
-                self.word("corrections", RobotPlan.first_correction, self.first_cell, self.end_cell)
         values = STATES
         for feature in self.counted("features", Plan.features.start, size(Feature), 0, MAX_FEATURES):
             self.record(feature, _FEATURE)
@@ -140,13 +139,16 @@ class _Checker:
         return total
 
     def subgoal(self, at: int, values: int) -> None:
-        """Thresholds may be any number, since they are only compared."""
+        """With listed actions, thresholds may be any number, since they are only compared."""
         self.record(at, _SUBGOAL)
         self.word("condition", at + Subgoal.applies.value, 0, values - 1)
         self.word("condition", at + Subgoal.ends.value, 0, values - 1)
         self.word("mirror", at + Subgoal.mirror, -1, values - 1)
         self.terms(at + Subgoal.weights.start, values)
-        actions = self.counted("actions", at + Subgoal.actions.start, 1, 1, MAX_ACTIONS)
+        actions = self.counted("actions", at + Subgoal.actions.start, 1, 0, MAX_ACTIONS)
+        if not actions:
+            self.smooth_subgoal(at, values)
+            return
         for action in actions:
             self.word("action", action, declared(Subgoal.actions).low, declared(Subgoal.actions).high)
         grids = self.counted("grids", at + Subgoal.grids.start, size(Grid), 1, MAX_GRIDS)
@@ -159,3 +161,15 @@ class _Checker:
                 self.word("axis", axis + Axis.value, 0, values - 1)
                 cells *= len(self.counted("thresholds", axis + Axis.edges.start, 1, 0, 255)) + 1
             self.word("grid's cells", grid + Grid.cells, self.first_cell, self.end_cell - cells)
+
+    def smooth_subgoal(self, at: int, values: int) -> None:
+        self.word("scale", at + Subgoal.scale, 0, values - 1)
+        room = MAX_TRACES
+        for grid in self.counted("grids", at + Subgoal.smooth_grids.start, size(SmoothGrid), 1, MAX_GRIDS):
+            self.record(grid, _SMOOTH_GRID)
+            self.word("axis", grid + SmoothGrid.value, 0, values - 1)
+            edges, below = self.counted("thresholds", grid + SmoothGrid.edges.start, 1, 1, room - 1), 0
+            for edge in edges:
+                below = self.word("threshold", edge, below + 1, declared(SmoothGrid.edges).high)
+            room -= len(edges) + 1
+            self.word("grid's cells", grid + SmoothGrid.cells, self.first_cell, self.end_cell - 2 * len(edges) - 2)

@@ -4,14 +4,18 @@ import difflib
 import json
 import math
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from teeter.agent.design import Condition, Design, Feature, Grid, Settled, Subgoal
+from teeter.agent.default_design import default_design
+from teeter.agent.design import Condition, Design, Feature, Grid, Subgoal
 from teeter.agent.table import MAX_BYTES, Table, seal
 from teeter.errors import TeeterError
-from teeter.robot.task import Task
+from teeter.robot.task import Task, robot_task
+from teeter.robot_file import Robot, load_robot
+from teeter.toml_file import read_toml
 from teeter_firmware.agent.plan import (
     ABSOLUTE,
     FILE_MAGIC,
@@ -28,10 +32,8 @@ from teeter_firmware.agent.plan import (
     RewardWeight,
     TraceSize,
 )
-from teeter_firmware.agent.plan import Grid as StoredGrid
-from teeter_firmware.control.pacing import weights_checksum
 from teeter_firmware.control.robot_plan import RobotPlan
-from teeter_firmware.records import declared, fixed, size
+from teeter_firmware.records import fixed, size
 from teeter_firmware.storage.table_check import MAX_PLAN_BYTES
 from teeter_firmware.units import LIMIT, ONE, Reward, Share
 
@@ -45,20 +47,25 @@ class _Value(NamedTuple):
     parity: int
 
 
-def assemble(design: Design, task: Task, practice: bool = False) -> Table:
-    """A table for `practice` has the same cells, but learns all the time, and in the grids that are no corrections."""
-    return _Assembler(design, task, practice).table()
+def empty_table(
+    robot: str | Path | Robot, subgoals: str | Path | Design | None = None, rate_hz: int | None = None
+) -> Table:
+    """A table that knows nothing, for the default agent or a subgoal file. A short robot file will do."""
+    design = read_toml(Path(subgoals), Design) if isinstance(subgoals, str | Path) else subgoals
+    return assemble(design or default_design(), robot_task(load_robot(robot), rate_hz))
+
+
+def assemble(design: Design, task: Task) -> Table:
+    return _Assembler(design, task).table()
 
 
 class _Assembler:
-    def __init__(self, design: Design, task: Task, practice: bool) -> None:
-        self.design, self.task, self.practice = design, task, practice
+    def __init__(self, design: Design, task: Task) -> None:
+        self.design, self.task = design, task
         self.words = [0] * size(Plan)
         self.values = {name: _Value(slot, scale, ODD) for slot, (name, scale) in enumerate(task.states.items())}
-        corrected = task.kind == ROBOT and any(grid.correction for each in design.subgoals for grid in each.grids)
-        self.only_corrections = corrected and not practice
-        self.cell_counts = {False: 0, True: 0}  # in the other grids, and in the corrections, whose cells come last
-        self.cell_pointers: list[tuple[int, bool]] = []
+        self.cell_count = 0
+        self.cell_pointers: list[int] = []  # the words that count from the first cell until that is known
 
     def table(self) -> Table:
         design, task, learning = self.design, self.task, self.design.learning
@@ -67,15 +74,14 @@ class _Assembler:
         first_cell = 2 * len(self.words)
         if 2 * first_cell > MAX_PLAN_BYTES:
             raise TeeterError(f"the thresholds, actions and weights take over the limit of {MAX_PLAN_BYTES >> 10} KB")
-        first_correction, cell_count = first_cell + self.cell_counts[False], sum(self.cell_counts.values())
-        for pointer, correction in self.cell_pointers:
-            self.words[pointer] += first_correction if correction else first_cell
+        for pointer in self.cell_pointers:
+            self.words[pointer] += first_cell
         about = task.about | {
             "features": list(design.features),
             "subgoals": [subgoal.name for subgoal in design.subgoals],
             "weights": [f"{subgoal.name}.{name}" for subgoal in design.subgoals for name in subgoal.weights],
         }
-        tail = np.full(cell_count, ZERO_CELL, "<u2").tobytes() + json.dumps(about, separators=(",", ":")).encode()
+        tail = np.full(self.cell_count, ZERO_CELL, "<u2").tobytes() + json.dumps(about, separators=(",", ":")).encode()
         tail += b" " * (-len(tail) % 4)
         header = task.header | {
             Plan.magic: FILE_MAGIC,
@@ -85,7 +91,7 @@ class _Assembler:
             Plan.period_us: task.period_us,
             Plan.decide_every: task.decide_every,
             Plan.first_cell: first_cell,
-            Plan.end_cell: first_cell + cell_count,
+            Plan.end_cell: first_cell + self.cell_count,
             Plan.features.start: features[0],
             Plan.features.count: len(design.features),
             Plan.subgoals.start: subgoals[0],
@@ -95,11 +101,10 @@ class _Assembler:
             Plan.algorithm: SARSA if learning.algorithm == "sarsa" else Q_LEARNING,
             Plan.accumulating: int(learning.traces == "accumulating"),
             Plan.reach: learning.reach,
-            Plan.blend: int(learning.blend and not self.practice),
+            Plan.blend: int(learning.blend),
         }
-        if learning.settled and task.kind == ROBOT and not self.practice:
-            header |= self.pacing(learning.settled, subgoals)
-            header[RobotPlan.first_correction] = first_correction if self.only_corrections else 0
+        if task.kind == ROBOT:
+            header[RobotPlan.frozen] = int(learning.frozen)
         for at, word in header.items():
             self.words[at] = word
         table = Table(
@@ -107,15 +112,6 @@ class _Assembler:
         )
         table.tune(**learning.model_dump(include={"alpha", "shared_alpha", "shrink", "gamma", "lambda_", "epsilon"}))
         return table
-
-    def pacing(self, settled: Settled, subgoals: list[int]) -> dict[int, int]:
-        user = "learning.settled"
-        unrest, level = self.value(settled.value, user), self.edge(settled.below, settled.value, user)
-        if not 0 < level <= declared(RobotPlan.settled).high:
-            raise TeeterError(f"{user} needs a level that is above 0 and within a quarter of its value's range")
-        self.words[Plan.subgoals.start], self.words[Plan.subgoals.end] = subgoals
-        checksum = weights_checksum(RobotPlan(self.words))
-        return {RobotPlan.unrest: unrest.slot, RobotPlan.settled: level, RobotPlan.trained_weights: checksum}
 
     def append(self, records: Iterable[list[int]]) -> list[int]:
         """Place records side by side, after whatever they point to. Returns their start and end."""
@@ -173,14 +169,15 @@ class _Assembler:
         weights = [[value.slot, fixed(RewardWeight, weight)] for value, weight in self.terms(subgoal.weights, user)]
         if any(abs(weight) > LIMIT for _, weight in weights):
             raise TeeterError(f"{user} has a reward weight that is too large for its state; put the state in a feature")
-        grids = self.append(self.grid(grid, subgoal, user) for grid in subgoal.grids)
-        pointers = range(grids[0] + StoredGrid.cells, grids[1], size(StoredGrid))
-        self.cell_pointers += zip(pointers, (grid.correction for grid in subgoal.grids), strict=True)
+        make_grid = self.smooth_grid if subgoal.scale else self.grid
+        grids = self.append(make_grid(grid, subgoal, user) for grid in subgoal.grids)
+        self.cell_pointers += range(grids[0], grids[1], (grids[1] - grids[0]) // len(subgoal.grids))
+        mirror_or_scale = subgoal.mirror or subgoal.scale
         return [
             ("drive", "turn").index(subgoal.channel),
             *self.condition(subgoal.applies, user, otherwise=True),
             *self.condition(subgoal.ends, user, otherwise=False),
-            self.values[subgoal.mirror].slot if subgoal.mirror else -1,
+            self.value(mirror_or_scale, user).slot if mirror_or_scale else -1,
             fixed(Reward, subgoal.done_reward),
             fixed(Reward, subgoal.fail_reward),
             self.append([round(action * ONE)] for action in subgoal.actions)[0],
@@ -191,7 +188,7 @@ class _Assembler:
         ]
 
     def grid(self, grid: Grid, subgoal: Subgoal, user: str) -> list[int]:
-        axes, first_cell, cells = [], self.cell_counts[grid.correction], len(subgoal.actions) + 1
+        axes, cells = [], len(subgoal.actions) + 1
         for name, thresholds in grid.thresholds.items():
             value = self.value(name, user)
             if subgoal.mirror and value.parity == NEITHER:
@@ -201,8 +198,25 @@ class _Assembler:
             edges = self.append([self.edge(threshold, name, user)] for threshold in thresholds)
             axes.append([value.slot, value.parity, edges[0], len(thresholds)])
             cells *= len(thresholds) + 1
-        self.cell_counts[grid.correction] += cells
-        if 2 * sum(self.cell_counts.values()) > MAX_BYTES - 65536:
+        return [self.reserve(cells, user), fixed(Share, grid.rate), *self.append(axes)]
+
+    def smooth_grid(self, grid: Grid, subgoal: Subgoal, user: str) -> list[int]:
+        ((name, thresholds),) = grid.thresholds.items()
+        value = self.value(name, user)
+        if value.parity != ODD:
+            raise TeeterError(f"{user} has a smooth action, so {name} must change sign with the states")
+        typical, *edges = (
+            min(self.edge(each, name, user), LIMIT) for each in (grid.typical or thresholds[-1], *thresholds)
+        )
+        if len({0, *edges}) <= len(edges):
+            raise TeeterError(f"{user} has thresholds on {name} that are closer than its step of {1 / value.scale:.2g}")
+        rates = fixed(Share, grid.rate), fixed(Share, grid.sharing)
+        first_edge = self.append([edge] for edge in edges)[0]
+        return [self.reserve(2 * len(edges) + 2, user), *rates, max(typical, 1), value.slot, first_edge, len(edges)]
+
+    def reserve(self, cells: int, user: str) -> int:
+        """Returns the first of them."""
+        self.cell_count += cells
+        if 2 * self.cell_count > MAX_BYTES - 65536:
             raise TeeterError(f"with the grids of {user} the table would be over the limit of {MAX_BYTES >> 20} MB")
-        learns = not grid.correction if self.practice else grid.correction or not self.only_corrections
-        return [first_cell, fixed(Share, grid.rate) if learns else 0, *self.append(axes)]
+        return self.cell_count - cells

@@ -1,7 +1,7 @@
 """An agent as data: features, subgoals and grids in real units. A subgoal file is this model written as TOML."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -13,13 +13,6 @@ from teeter_firmware.storage.table_check import MAX_SUBGOALS, MAX_TERMS
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,23}$")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Reward = Annotated[float, Field(ge=-2, le=2)]
-
-
-class Settled(Section):
-    """The robot is settled, and does not learn, while the average size of this value is below a level."""
-
-    value: str
-    below: Annotated[float, Field(gt=0)]
 
 
 class Learning(Section):
@@ -35,7 +28,15 @@ class Learning(Section):
     trace_limit: Annotated[int, Field(ge=1, le=MAX_TRACES)] = 8
     trace_cut: Annotated[float, Field(ge=1 / 4096, le=1)] = 0.01
     blend: bool = False
-    settled: Settled | None = None
+    frozen: bool = False  # only `teeter train` changes its cells
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, keys: Any) -> Any:
+        """An agent that was paced by `settled` is too rough to learn all the time."""
+        if isinstance(keys, dict) and "settled" in keys:
+            return {key: value for key, value in keys.items() if key != "settled"} | {"frozen": True}
+        return keys
 
 
 class Feature(Section):
@@ -62,9 +63,18 @@ class Condition(Section):
 
 class Grid(Section):
     rate: Share = 1.0
-    correction: bool = False  # it is left empty by practice, and only such grids learn on the board
-    smoothing: Annotated[float, Field(ge=0, le=10)] = 0.0  # after practice, over this many boxes of its first axis
+    sharing: Share = 0.0  # these two are for a smooth action
+    typical: Annotated[float, Field(gt=0)] | None = None
     thresholds: Annotated[dict[str, Annotated[list[float], Field(max_length=255)]], Field(max_length=MAX_TERMS)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, keys: Any) -> Any:
+        """A `correction` grid was left empty by practice, and `smoothing` is no longer done."""
+        if not isinstance(keys, dict):
+            return keys
+        kept = {key: value for key, value in keys.items() if key not in ("correction", "smoothing")}
+        return kept | {"rate": 0.0} if keys.get("correction") is True else kept
 
     @model_validator(mode="after")
     def _rising(self) -> Self:
@@ -80,7 +90,10 @@ class Subgoal(Section):
     applies: Condition | None = None
     ends: Condition | None = None
     mirror: str | None = None
-    actions: Annotated[list[Annotated[float, Field(ge=-1, le=1)]], Field(min_length=1, max_length=MAX_ACTIONS)]
+    scale: str | None = None  # in place of `actions`, for a smooth action
+    actions: Annotated[list[Annotated[float, Field(ge=-1, le=1)]], Field(max_length=MAX_ACTIONS)] = Field(
+        default_factory=list
+    )
     grids: Annotated[list[Grid], Field(min_length=1, max_length=MAX_GRIDS)]
     weights: Annotated[dict[str, Annotated[float, Field(gt=-8, lt=8)]], Field(max_length=MAX_TERMS)] = Field(
         default_factory=dict
@@ -92,6 +105,23 @@ class Subgoal(Section):
     def _symmetric(self) -> Self:
         if self.mirror and self.actions != [-action for action in reversed(self.actions)]:
             raise ValueError("with a mirror, the actions must be symmetric about zero, such as [-1, 0, 1]")
+        return self
+
+    @model_validator(mode="after")
+    def _of_one_kind(self) -> Self:
+        if bool(self.actions) == bool(self.scale):
+            raise ValueError("a subgoal needs either a list of `actions` or, for a smooth action, a `scale`")
+        if self.actions:
+            if any(grid.sharing or grid.typical for grid in self.grids):
+                raise ValueError("`sharing` and `typical` are for a smooth action, and this subgoal lists its actions")
+            return self
+        if self.mirror:
+            raise ValueError("a smooth action takes no `mirror`: each of its grids serves both signs of its own value")
+        axes = [edges for grid in self.grids for edges in grid.thresholds.values()]
+        if any(len(grid.thresholds) != 1 for grid in self.grids) or not all(edges and edges[0] > 0 for edges in axes):
+            raise ValueError("with a smooth action, each grid has one axis, whose thresholds are above 0")
+        if sum(len(edges) + 1 for edges in axes) > MAX_TRACES:
+            raise ValueError(f"with a smooth action, the grids may have {MAX_TRACES} rows in all")
         return self
 
 

@@ -13,6 +13,7 @@ from teeter.files import Kind, read_bytes, write_file
 from teeter_firmware.agent.plan import ROBOT, ZERO_CELL
 from teeter_firmware.control.robot_plan import RobotPlan
 from teeter_firmware.records import fixed
+from teeter_firmware.storage.migration import fold_calming
 from teeter_firmware.storage.table_check import check
 from teeter_firmware.units import Share
 
@@ -32,6 +33,8 @@ class Table:
             self.about: dict[str, Any] = json.loads(data[self.about_start : -4])
         except ValueError as error:
             raise TeeterError(f"cannot use {source}: {error}") from None
+        if self.is_robot and self.plan.calming:
+            fold_calming(self.plan)
 
     @classmethod
     def load(cls, path: str | Path) -> "Table":

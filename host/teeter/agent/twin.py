@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from teeter.agent.table import Table
-from teeter_firmware.agent.subgoals import decide, learn
+from teeter_firmware.agent.learner import decide, learn
 from teeter_firmware.control.memory import DRIVE, TURN, Memory, Sample
 from teeter_firmware.control.tick import finish, step
 from teeter_firmware.control.writes import apply

@@ -12,7 +12,7 @@ from teeter.papers.randlov1998 import TASKS as BICYCLES
 
 app = typer.Typer()
 
-DESIGNS = "Subgoal files; or beginner or default for a robot, and paper, mended or fast for the bicycle."
+DESIGNS = "Subgoal files; or default for a robot, and paper, mended or fast for the bicycle."
 SETTING = "Values to try: of alpha, gamma, lambda, epsilon, algorithm, traces or a weight. It may be repeated."
 SECONDS = "Simulated seconds for each agent.  [default: 300 for a robot; at most 30000 for the bicycle]"
 

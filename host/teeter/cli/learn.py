@@ -39,6 +39,7 @@ def learn(
     Its old table is kept, on the board and in this folder. If it is standing at the end it is left standing, and goes
     on learning. Ctrl-C turns the motors off. On sim and emu a simulated hand stands it up.
     """
+    from teeter.agent.builder import empty_table
     from teeter.agent.provenance import check_table_target, write_table
     from teeter.agent.table import seal
     from teeter.learning import SETBACKS, check_ready, keep_old_table, run_trials
@@ -51,7 +52,7 @@ def learn(
     if not seconds > 0:
         raise TeeterError(f"--seconds must be more than 0, not {seconds}")
     described = load_robot(robot)
-    table = _empty_table(described, subgoals)
+    table = empty_table(described, subgoals)
     if output:
         check_table_target(output, force)
     with ExitStack() as stack:
@@ -130,14 +131,3 @@ def _live_lines(lesson: "Lesson") -> str:
         now = f"Trial {count + 1}: lay it down, then stand it up and hold it still"
     upright = bars([trial.seconds for trial in lesson.trials.values()][-60:])
     return f"{now}\nTime upright  {upright}\nSway          {status.progress.bars()}  {status.progress}"
-
-
-def _empty_table(robot, subgoals):  # type: ignore[no-untyped-def]
-    from teeter.agent.builder import assemble
-    from teeter.agent.design import Design
-    from teeter.experiments.beginner import beginner_design
-    from teeter.robot.linear_model import robot_task
-    from teeter.toml_file import read_toml
-
-    robot = robot.with_typical_body()
-    return assemble(read_toml(subgoals, Design) if subgoals else beginner_design(robot), robot_task(robot))

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from teeter.cli.options import Force, Json, RobotArgument, Seed, finite, progress, report
+from teeter.cli.options import Force, Json, Seed, finite, progress, report
 from teeter.errors import TeeterError
 from teeter.papers.randlov1998 import TASKS as BICYCLES
 
 app = typer.Typer()
 
 Subject = Annotated[
-    str, typer.Argument(metavar="ROBOT", help="A robot file, or kit, edumip, nxtway, bicycle or bicycle-goal.")
+    str, typer.Argument(metavar="ROBOT", help="A robot file, a bundled robot such as kit, bicycle or bicycle-goal.")
 ]
 ROWS = (
     ("tilt RMS, degrees", "tilt_rms_deg", 1),
@@ -30,7 +30,7 @@ def train(
     robot: Subject,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="The table to write.")],
     subgoals: Annotated[Path | None, typer.Option(help="A subgoal file, in place of the default agent.")] = None,
-    rate: Annotated[int, typer.Option(min=100, max=500, help="Ticks a second on the board.")] = 200,
+    rate: Annotated[int | None, typer.Option(min=100, max=500, help="Ticks a second.  [default: 200]")] = None,
     curve: Annotated[Path | None, typer.Option(metavar="PICTURE", help="Draw how a robot's table learned.")] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace a table that has learned, and write one that does not stand.")
@@ -61,15 +61,13 @@ def train(
             )
             table, verdict = stamped(ridden), ""
         else:
-            from teeter.agent.default_design import default_design
             from teeter.robot_file import load_robot
             from teeter.training import practice as training
             from teeter.training.report import Curve, in_words, limits
             from teeter.training.suitability import stands_often_enough
 
             described = load_robot(robot)
-            design = design or default_design(described)
-            drawn = Curve(described, design, seed)
+            drawn = Curve(described, seed)
             table = training.train(
                 described, design, seed, rate, progress=advance, watch=drawn.watch if curve else None
             )
@@ -92,23 +90,20 @@ def train(
 
 @app.command()
 def subgoals(
-    robot: RobotArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The subgoal file to write.")],
+    robot: Annotated[str | None, typer.Argument(hidden=True)] = None,  # the agent is the same for all
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write the default agent for a robot as a subgoal file, to edit and give to `train --subgoals`."""
+    """Write the default agent as a subgoal file, to edit and give to `learn` or `train`."""
     from teeter.agent.default_design import default_design
     from teeter.agent.design_file import design_text
     from teeter.files import Kind, write_file
-    from teeter.robot_file import load_robot
 
-    described = load_robot(robot)
     heading = (
-        f"Teeter's default agent for {described.name!r}. Its weights suit that robot alone. docs/agent.md says what "
-        "each part is for, and docs/subgoals.md what each key means."
+        "Teeter's default agent. docs/agent.md says what each part is for, and docs/subgoals.md what each key means."
     )
-    write_file(output, design_text(default_design(described), heading).encode(), Kind.SUBGOALS, force)
+    write_file(output, design_text(default_design(), heading).encode(), Kind.SUBGOALS, force)
     report(as_json, {"file": str(output)}, f"Wrote {output}. Edit it, and give it to `teeter train --subgoals`.")
 
 
@@ -133,7 +128,7 @@ def evaluate(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Run a table on robots that it has not seen, beside the same table frozen and a tuned LQR."""
+    """Run a table on robots that it has not seen, beside the same table frozen, its hint alone and a tuned LQR."""
     from teeter.agent.table import Table
 
     loaded, runs = Table.load(table), runs or (10 if mujoco else 100)
@@ -165,7 +160,6 @@ def _cell(figures: dict[str, Any], key: str, scale: float) -> str:
 
 def _comparison(columns: dict[str, dict[str, Any]], stood: str) -> str:
     rows = [["", *columns], [stood, *(f"{each['stood']}/{each['runs']}" for each in columns.values())]]
-    rows.append(["calmed itself", *(str(each["calmed"]) for each in columns.values())])
     rows += [[label, *(_cell(each, key, scale) for each in columns.values())] for label, key, scale in ROWS]
     widths = [max(len(name), 6) + 2 for name in columns]
     return "\n".join(f"{label:22}" + "".join(map(str.rjust, cells, widths)) for label, *cells in rows)

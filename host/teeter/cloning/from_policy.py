@@ -1,33 +1,32 @@
 """Builds a table whose best action, in every state, is what a policy would do.
 
 Each action gets the value -STEEPNESS (its place in the list - the place of the policy's duty)^2. That is a parabola, so
-the firmware's blending finds its top exactly, between the actions. The table keeps the default agent's rewards and
-rates, and has coarse grids of zeros in which a board goes on learning.
+the firmware's blending finds its top exactly, between the actions. The table is frozen, so it stays the policy's.
 """
 
 import warnings
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from teeter.agent.builder import assemble
-from teeter.agent.default_design import both_ways, default_design, widening
-from teeter.agent.design import Design, Feature, Grid, Subgoal
+from teeter.agent.builder import empty_table
+from teeter.agent.default_design import both_ways
+from teeter.agent.design import Design, Feature, Grid, Learning, Subgoal
 from teeter.agent.table import Table
 from teeter.cloning.fitting import Part, fit, main_direction
 from teeter.cloning.sampling import Policy, sample
 from teeter.errors import TeeterError
-from teeter.robot.linear_model import STATES, robot_task
+from teeter.robot.task import STATES
 from teeter.robot_file import Robot, load_robot
-from teeter.training.cure import find_cure
 from teeter.training.practice import CHECK_RUNS, check_stands
 from teeter.training.suitability import stands_often_enough
-from teeter.training.top_speed import find_top_speed
 from teeter_firmware.agent.plan import ZERO_CELL
 from teeter_firmware.units import LIMIT, ONE
 
-ACTIONS = both_ways(widening(1, 7, 2.7))
+ACTIONS = both_ways((0.0897, 0.193, 0.312, 0.449, 0.608, 0.79, 1))
+CHANNELS: tuple[Literal["drive", "turn"], ...] = "drive", "turn"
 PLACES = np.arange(len(ACTIONS)) - len(ACTIONS) // 2
 STEEPNESS = 0.004
 # A policy that slams the motors to and fro is stopped by the firmware as shaking. So a table that does not stand is
@@ -45,29 +44,23 @@ def table_from_policy(robot: str | Path | Robot, policy: Policy, seed: int = 0) 
         raise TeeterError(f"a policy is a function of the states, and not {policy!r:.80}")
     robot = load_robot(robot)
     states, outputs = sample(robot, policy, seed)
-    default = default_design(robot)
-    features, subgoals, fitted = dict(default.features), [], []
-    for channel, duties in zip(("drive", "turn"), outputs.T, strict=True):
+    features, subgoals, fitted = {}, [], []
+    for channel, duties in zip(CHANNELS, outputs.T, strict=True):
         name, weights = f"policy_{channel}", main_direction(states, duties)
         features[name] = Feature(of=dict(zip(STATES, weights.tolist(), strict=True)))
         values = dict(zip(STATES, states.T, strict=True)) | {name: states @ weights}
         parts = fit(values, STATES, name, np.interp(duties, ACTIONS, PLACES))
         grids = [Grid(thresholds=part.thresholds) for part in parts]
         fitted.append(parts)
-        grids += _corrections(default.last_subgoal(channel))
-        subgoals.append(
-            default.last_subgoal(channel).model_copy(update={"mirror": None, "actions": ACTIONS, "grids": grids})
-        )
-    empty = assemble(Design(learning=default.learning, features=features, subgoals=subgoals), robot_task(robot))
+        subgoals.append(Subgoal(name=channel, channel=channel, actions=ACTIONS, grids=grids))
+    empty = empty_table(robot, Design(learning=Learning(blend=True, frozen=True), features=features, subgoals=subgoals))
     tried = []
     for softening in SOFTENINGS:
         table = _filled(empty, fitted, softening)
-        find_cure(robot, table, seed)
         tried.append((check_stands(robot, table, seed), table))
         if tried[-1][0] == CHECK_RUNS:
             break
     stood, table = max(tried, key=lambda each: each[0])
-    find_top_speed(robot, table)
     if not stands_often_enough(stood, CHECK_RUNS):
         warnings.warn(f"this policy's table stood in only {stood} of {CHECK_RUNS} simulated runs", stacklevel=2)
     return table
@@ -85,19 +78,3 @@ def _filled(empty: Table, fitted: list[list[Part]], softening: float) -> Table:
                 -LIMIT, LIMIT
             )
     return table
-
-
-def _corrections(subgoal: Subgoal) -> list[Grid]:
-    """The default agent's grids for learning on a board. A policy need not be symmetric, so each side has its own."""
-    return [
-        grid.model_copy(
-            update={
-                "thresholds": {
-                    name: both_ways(edges) if name == subgoal.mirror else edges
-                    for name, edges in grid.thresholds.items()
-                }
-            }
-        )
-        for grid in subgoal.grids
-        if grid.correction
-    ]

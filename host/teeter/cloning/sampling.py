@@ -8,7 +8,7 @@ import numpy as np
 
 from teeter.envs import STATE_NAMES, DescribedBalancers
 from teeter.errors import TeeterError
-from teeter.robot.linear_model import STATES, linearise
+from teeter.robot.task import STATES
 from teeter.robot_file import Robot
 
 Policy = Callable[[Mapping[str, float]], Any]
@@ -21,7 +21,7 @@ FAR |= {"speed": 0.4, "speed_goal": 0.3, "last_drive": 0.3, "last_turn": 0.15}
 def sample(robot: Robot, policy: Policy, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows of the STATES in real units, and the policy's drive and turn for each."""
     random = np.random.default_rng([seed, 5])
-    top_speed = min(linearise(robot.physical()).free_speed, 2)
+    top_speed = min(robot.top_speed, 2)
     far = np.array([FAR[name] * (top_speed if name.startswith("speed") else 1) for name in STATES])
     envs = DescribedBalancers(ROBOTS, robot=robot, observation="states")
     seen, _ = envs.reset(seed=int(random.integers(2**32)))

@@ -20,9 +20,8 @@ class RobotLife:
 
     def __init__(self, robot: Robot, table: Table, seed: int, learn: bool = True) -> None:
         self._random = np.random.default_rng([seed, 4])
-        physical = variation.randomised(robot.physical(), self._random)
+        physical = variation.randomised(robot.with_typical_body().physical(), self._random)
         self.rollout = Rollout(table, calibrated_memory(robot, seed, learn), physical, seed)
-        self.rollout.mem.settings.practising = not table.values.any()  # its flailing is no shaking to be cured
         self.world = self.rollout.world
         self.ticks = 0
         self.falls: list[float] = []

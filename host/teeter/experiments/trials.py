@@ -5,17 +5,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from teeter.agent.builder import assemble
+from teeter.agent.builder import empty_table
 from teeter.agent.default_design import default_design
 from teeter.agent.design import Design
 from teeter.agent.table import Table
 from teeter.errors import TeeterError
-from teeter.experiments.beginner import beginner_design
 from teeter.experiments.robot_life import RobotLife
 from teeter.experiments.variants import Variant
 from teeter.papers.randlov1998 import recipes, tasks
 from teeter.papers.randlov1998.rider import BALANCED_STEPS, Rider
-from teeter.robot.linear_model import robot_task
 from teeter.robot_file import Robot
 from teeter.toml_file import read_toml
 from teeter.training.practice import train
@@ -69,7 +67,7 @@ class RobotTrial:
 
     def __init__(self, robot: Robot, seconds: float, changed: bool, seed: int) -> None:
         self.robot, self.changed, self.seed = robot, changed, seed
-        self.default = "default" if changed else "beginner"
+        self.default = "default"
         start = "loaded and worn, from a pretrained table" if changed else "from an empty table"
         self.title = f"{robot.name}, {start}, for {seconds:g} s"
         self.across = Measure("seconds", "simulated seconds", log=not changed)
@@ -79,13 +77,12 @@ class RobotTrial:
         self._trained: dict[str, np.ndarray] = {}
 
     def design(self, name: str) -> Design:
-        built_in = {"default": default_design, "beginner": beginner_design}
-        self._designs[name] = built_in[name](self.robot) if name in built_in else read_toml(Path(name), Design)
+        self._designs[name] = default_design() if name == self.default else read_toml(Path(name), Design)
         return self._designs[name]
 
     def table(self, variant: Variant) -> Table:
         """Each design is pretrained once, without the settings: they are for the learning that follows."""
-        table, name = assemble(variant.design, robot_task(self.robot), practice=not self.changed), variant.source
+        table, name = empty_table(self.robot, variant.design), variant.source
         if self.changed:
             if name not in self._trained:
                 self._trained[name] = train(self.robot, self._designs[name], self.seed).values

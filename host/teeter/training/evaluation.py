@@ -1,4 +1,4 @@
-"""A table beside the LQR yardstick, on the same robots, leans and noise."""
+"""A table beside the hint alone and the LQR, on the same robots, leans and noise."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from teeter.agent.table import Table
 from teeter.errors import TeeterError
 from teeter.robot.linear_model import linearise
 from teeter.robot_file import Robot
-from teeter.training import lqr
+from teeter.training import fixed_gain, lqr
 from teeter.training.rollout import Rollout, calibrated_memory, check_fit, recalibrate
 from teeter.training.trials import MAX_LEAN, Standing, largest_push, pooled, stand
 from teeter_sim.loops.robot import NO_GAINS
@@ -19,9 +19,9 @@ from teeter_sim.physics.conditions import CONDITIONS
 from teeter_sim.physics.figures import Physical
 from teeter_sim.physics.variation import randomised
 
-# The table as a board runs it, and with learning off. Then the LQR: tuned for the robot as it was described, told what
-# `teeter calibrate` would measure, and also given the true robot's model and tuned again.
-CONTROLLERS = ("table", "frozen", "lqr", "lqr_recalibrated", "lqr_retuned")
+# The table as a board runs it, and with learning off. The hint alone. Then the LQR: tuned for the robot as it was
+# described, told what `teeter calibrate` would measure, and also given the true robot's model and tuned again.
+CONTROLLERS = ("table", "frozen", "fixed_gain", "lqr", "lqr_recalibrated", "lqr_retuned")
 PUSHED_SHARE = 0.2  # of the robots are also pushed until they fall
 CHANGED = ("load", "wear")
 RETUNING_ROBOTS = 10
@@ -32,7 +32,7 @@ class Conditions(NamedTuple):
     seconds: float = 60.0
     spread: float = 0.25
     named: tuple[str, ...] = ()  # keys of CONDITIONS, all of which happen to every robot
-    practice: float = 0.0  # seconds for which each controller runs on each robot before it is measured
+    practice: float = 0.0  # seconds for which the table learns on each robot before it is measured
     mujoco: bool = False
     seed: int = 0
 
@@ -48,25 +48,28 @@ class Controller(NamedTuple):
     learn: bool = False
     gains: Callable[[Physical], np.ndarray] = lambda physical: NO_GAINS
     recalibrated: bool = False
+    modelled: Callable[[Physical], Physical] | None = None  # the robot that its estimator is told of
 
 
 class Trial(NamedTuple):
     standing: Standing
     push: float | None  # N s
-    calmed: bool
 
 
 def controllers(robot: Robot, table: Table, conditions: Conditions, names: Sequence[str]) -> dict[str, Controller]:
     """Only those that are named, since tuning an LQR takes seconds."""
     found = {"table": Controller(learn=True), "frozen": Controller()}
+    found["fixed_gain"] = Controller(gains=lambda physical: fixed_gain.gains())
     if "lqr" in names or "lqr_recalibrated" in names:
         described = lqr.tuned_gains(robot, table)
-        found["lqr"] = Controller(gains=lambda physical: described)
+        found["lqr"] = Controller(gains=lambda physical: described, modelled=lambda physical: robot.physical())
         found["lqr_recalibrated"] = found["lqr"]._replace(recalibrated=True)
     if "lqr_retuned" in names:
         random = np.random.default_rng([conditions.seed, 5])
         robots = [conditions.draw(robot, random) for _ in range(RETUNING_ROBOTS)]
-        found["lqr_retuned"] = Controller(gains=lqr.retuned_gains(robot, table, robots), recalibrated=True)
+        found["lqr_retuned"] = Controller(
+            False, lqr.retuned_gains(robot, table, robots), True, lambda physical: physical
+        )
     return {name: found[name] for name in names}
 
 
@@ -76,6 +79,8 @@ def trial(robot: Robot, table: Table, conditions: Conditions, number: int, contr
     physical = conditions.draw(robot, random)
     lean, seed = random.uniform(-MAX_LEAN, MAX_LEAN), int(random.integers(2**32))
     gains = controller.gains(physical)
+    if controller.modelled:
+        table = lqr.with_model(table, linearise(controller.modelled(physical)))
 
     def fresh(table: Table, seed: int) -> Rollout:
         rollout: Rollout
@@ -90,7 +95,7 @@ def trial(robot: Robot, table: Table, conditions: Conditions, number: int, contr
         return rollout
 
     stood_practice = True
-    if conditions.practice:
+    if conditions.practice and controller.learn:
         practice = fresh(table, seed + 1)
         stood_practice, table = stand(practice, lean, conditions.practice).stood, practice.table
     rollout = fresh(table, seed)
@@ -98,7 +103,7 @@ def trial(robot: Robot, table: Table, conditions: Conditions, number: int, contr
     if push:
         speed = largest_push(partial(fresh, table, seed), (-1) ** number, linearise(physical).free_speed)
         impulse = speed * (physical.body_mass + 2 * physical.wheel_mass)
-    return Trial(standing._replace(stood=standing.stood and stood_practice), impulse, rollout.table.plan.calming > 0)
+    return Trial(standing._replace(stood=standing.stood and stood_practice), impulse)
 
 
 def evaluate(
@@ -138,7 +143,6 @@ def summary(trials: Sequence[Trial]) -> dict[str, Any]:
     return {
         "runs": len(trials),
         "stood": sum(each.standing.stood for each in trials),
-        "calmed": sum(each.calmed for each in trials),
         "tilt_rms_deg": rms and math.degrees(rms.tilt),
         "position_rms_m": rms and rms.position,
         "heading_rms_deg": rms and math.degrees(rms.heading),

@@ -1,7 +1,8 @@
 """The LQR that a table is compared with. It never runs on a board.
 
-It has integral action, acts on every tick, and shares the agent's sensors, estimator, calibration, deadband
-compensation and cure for shaking. Its costs are tuned in simulation.
+It has integral action, acts on every tick, and shares the agent's sensors, calibration and deadband compensation. Its
+estimator is the agent's too, but with the constants of its model, which suit it better.
+Its costs are tuned in simulation.
 """
 
 import math
@@ -12,18 +13,19 @@ from itertools import cycle
 import numpy as np
 
 from teeter.agent.table import Table
-from teeter.robot.linear_model import STATES, Linear, Model, linearise, riccati
+from teeter.robot.linear_model import Linear, Model, linearise, riccati
+from teeter.robot.task import STATES, Observer
 from teeter.robot_file import Robot
 from teeter.training.rollout import Rollout, calibrated_memory, recalibrate
 from teeter.training.trials import MAX_LEAN, largest_push, pooled, stand
-from teeter_sim.loops.robot import HEADING_INTEGRAL, NO_GAINS, POSITION_INTEGRAL
+from teeter_sim.loops.robot import DRIFT_LIMIT, HEADING_INTEGRAL, NO_GAINS, POSITION_INTEGRAL
 from teeter_sim.physics.robot import Physical
 from teeter_sim.physics.variation import randomised
 
 Costs = tuple[float, ...]
 
 # Against a cost of 1 on duty: tilt per rad, rate per rad/s, position per m, and its integral as a share of that.
-FIRST_COSTS = (8.0, 0.1, 3.0, 0.7), (2.0, 0.02, 1.0, 0.7)  # a search starts from each
+FIRST_COSTS = (8.0, 0.1, 3.0, 0.7), (2.0, 0.02, 1.0, 0.7), (0.7, 0.005, 0.3, 0.7)  # a search starts from each
 LEAST_INTEGRAL = 0.2  # the estimator's trim does much of the integral's work, so the search would drop it
 TUNING_ROBOTS = 24
 TWITCHY_ROBOTS = 2  # of them are the strongest and latest of 300, on which firm gains would shake
@@ -52,10 +54,19 @@ def gains(model: Model, costs: Costs, period: float) -> np.ndarray:
         for name, gain in zip(names, [*proportional, last], strict=True):
             row[list(STATES).index(name)] = gain / STATES[name]
         row[column] = integrated * period / STATES[held]
-    # Calming moves a share of the speed into its goal, and the motors must still keep up with that share.
-    drive = {name: gain * STATES[name] for name, gain in zip(STATES, matrix[0], strict=False)}
-    matrix[0, list(STATES).index("speed_goal")] = (1 - drive["last_drive"]) / model.free_speed / STATES["speed_goal"]
+    matrix[:, DRIFT_LIMIT] = math.inf
+    if model.drive.a[1, 2]:  # a DC motor takes duty only to keep up a speed
+        last = matrix[0, list(STATES).index("last_drive")] * STATES["last_drive"]
+        matrix[0, list(STATES).index("speed_goal")] = (1 - last) / model.free_speed / STATES["speed_goal"]
     return matrix
+
+
+def with_model(table: Table, model: Model) -> Table:
+    """A copy whose estimator knows the model."""
+    copy = table.copy()
+    for at, word in Observer(model.lever, model.pull, bandwidth=15, trim_bandwidth=1).words(table.period).items():
+        copy.plan[at] = word
+    return copy
 
 
 def tuned_gains(robot: Robot, table: Table, seed: int = 0) -> np.ndarray:
@@ -81,14 +92,13 @@ def retuned_gains(robot: Robot, table: Table, robots: Sequence[Physical]) -> Cal
 def _tuned_costs(robot: Robot, table: Table, robots: Sequence[Physical], described: Model | None) -> Costs:
     """Search for the least product of tilt, position and duty RMS over the largest push, with no fall."""
     models = [described or linearise(physical) for physical in robots]
-    trial_table = table.copy()
+    tables = [with_model(table, model) for model in models]
 
     def fresh(number: int, matrix: np.ndarray) -> Rollout:
-        trial_table.plan.calming, trial_table.plan.notch = table.plan.calming, table.plan.notch
         mem = calibrated_memory(robot)
         if not described:
             recalibrate(mem, robots[number])
-        return Rollout(trial_table, mem, robots[number], number, matrix)
+        return Rollout(tables[number], mem, robots[number], number, matrix)
 
     def badness(costs: Costs) -> tuple[int, float]:
         distinct = models[:1] if described else models

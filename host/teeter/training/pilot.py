@@ -10,11 +10,9 @@ from teeter.link.progress import Progress
 from teeter.link.reasons import stop_name
 from teeter.robot_file import Robot, load_robot
 from teeter.training.rollout import calibrated_memory, check_fit, command
-from teeter_firmware.agent.plan import Plan
 from teeter_firmware.control.judge import PROMOTE, ROLL_BACK, Judge
 from teeter_firmware.control.memory import Limits
-from teeter_firmware.control.pacing import check_rewards
-from teeter_firmware.records import real, size
+from teeter_firmware.records import real
 from teeter_sim.loops.robot import begin, pilot_step
 
 REVIEW_S = 0.1
@@ -61,7 +59,7 @@ class Pilot:
         elif decision == PROMOTE:
             self._good = self.table.cells.copy()
             self.judge.promoted()
-        begin(self.memory.words, self.table.plan.words)
+        begin(self.memory.words)
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -79,15 +77,12 @@ class Pilot:
         if (parameters := self._present_parameters()) != self._parameters:
             self._parameters = parameters
             self.judge.doubt()
-            check_rewards(self.memory, self.table.plan)
         self.judge.review(self.table.plan.period_us)
         self.memory.evidence.worse = self.judge.known.worse
         self._until_review = REVIEW_S
 
     def _present_parameters(self) -> bytes:
-        """The plan, without the words that the robot itself may change."""
-        words = self.table.plan.words
-        return bytes(words[: Plan.for_task]) + bytes(words[size(Plan) : self.table.plan.first_cell // 2])
+        return bytes(self.table.plan.words[: self.table.plan.first_cell // 2])
 
     def step(
         self, gyro: Sequence[float], accel: Sequence[float], counts: Sequence[float], volts: float | None = None
@@ -95,7 +90,7 @@ class Pilot:
         """The left and the right duty, -1 to 1, forward positive.
 
         Gyro is in rad/s, accel is specific force in m/s^2 (+9.81 on z at rest), counts are each wheel's running total
-        against the body, and volts is the battery's, if it is measured.
+        against the body (or of edges, with one phase), and volts is the battery's, if it is measured.
         """
         try:
             (roll, pitch, yaw), (forward, left, up), (left_count, right_count) = gyro, accel, counts

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from teeter.agent.design import Design
 from teeter.agent.table import Table
 from teeter.files import write_picture
 from teeter.robot_file import Robot
 from teeter.training.evaluation import Conditions, evaluate
 from teeter.training.rollout import Rollout, calibrated_memory
-from teeter.training.smoothing import smooth
 from teeter_firmware.records import real
 from teeter_firmware.units import Rate, Speed
 
@@ -42,16 +40,13 @@ def in_words(result: dict[str, Any]) -> str:
 class Curve:
     """Give `watch` to `train`. It tries the table, without exploring, each time that practice has grown by half."""
 
-    def __init__(self, robot: Robot, design: Design, seed: int) -> None:
-        self.robot, self.design, self.seed = robot, design, seed
+    def __init__(self, robot: Robot, seed: int) -> None:
+        self.robot, self.seed = robot, seed
         self.points: list[dict[str, Any]] = []
 
     def watch(self, seconds: float, table: Table) -> None:
         if not self.points or seconds > 1.5 * self.points[-1]["seconds"]:
-            snapshot = table.copy()
-            snapshot.plan.blend = self.design.learning.blend
-            smooth(snapshot, self.design)
-            self.add(seconds, snapshot)
+            self.add(seconds, table)
 
     def add(self, seconds: float, table: Table) -> None:
         figures = evaluate(self.robot, table, CURVE_RUNS._replace(seed=self.seed), names=("frozen",))["frozen"]

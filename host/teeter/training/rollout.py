@@ -6,6 +6,7 @@ import numpy as np
 
 from teeter.agent.table import Table
 from teeter.errors import TeeterError
+from teeter.robot.task import robot_task
 from teeter.robot_file import Robot
 from teeter_firmware.control.memory import Memory
 from teeter_firmware.control.robot_plan import RobotPlan
@@ -47,6 +48,11 @@ def check_fit(table: Table, robot: Robot) -> None:
             f"this table was trained for {table.about['robot']}, which rolls {expected_m * 1000:.3g} mm for a count, "
             f"and {robot.name} rolls {count_m * 1000:.3g} mm; run `teeter train` for this robot"
         )
+    own = robot_task(robot).header
+    if any(table.plan[at] != own[at] for at in (RobotPlan.missing_phases, RobotPlan.stepper)):
+        raise TeeterError(f"this table is for another kind of motor or encoder than {robot.name} has")
+    if table.period * robot.max_rate < 0.999:
+        raise TeeterError(f"this table ticks more than the {robot.max_rate} times a second that {robot.name} allows")
 
 
 class Rollout:
@@ -74,7 +80,7 @@ class Rollout:
         """Stand it up at rest, arm it and let go."""
         self.world.stand(tilt)
         self.integrals[:] = self.totals[:] = 0
-        closed_loop.begin(self.mem.words, self.table.plan.words)
+        closed_loop.begin(self.mem.words)
 
     def run(self, seconds: float) -> float:
         """Returns how long it stayed up."""

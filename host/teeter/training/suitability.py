@@ -16,7 +16,8 @@ def check_suits(table: Table, robot: Robot | None) -> None:
     """Refuse a table that would misread this robot's encoders, or that lets a simulation of it fall.
 
     A board that does not know its robot gives None, and the table is then tried on the robot that it was made for.
-    The simulation is skipped if `train` has already tried the table on that very robot.
+    The simulation is skipped if `train` has already tried the table on that very robot, if the robot's file is too
+    short to simulate, or if the table is empty and so has yet to learn.
     """
     own = identified(table.about)
     if not (robot := robot or own):
@@ -30,6 +31,8 @@ def check_suits(table: Table, robot: Robot | None) -> None:
         from teeter.training.rollout import check_fit
 
         check_fit(table, robot)
+        if robot.lacks or not table.values.any():
+            return
         stood, runs = check_stands(robot, table), CHECK_RUNS
     if not stands_often_enough(stood, runs):
         other = f", trained for another robot ({own.name})," if own and not is_own else ""

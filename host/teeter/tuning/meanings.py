@@ -12,8 +12,6 @@ MEANINGS = {
     "reach": "How many actions from the best a random one may be. 0 allows any.",
     "algorithm": "sarsa learns from the action taken next, and q from the best one.",
     "traces": "Whether a state that is visited again has its trace replaced or added to.",
-    "calming": "How much more gently it answers, so as not to shake. It raises this by itself.",
-    "notch_hz": "The frame's ringing that it ignores, which it finds by itself. 0 is none.",
     "learning": "off freezes the table and stops exploring.",
     "balance_point": "The tilt that the IMU reads when the robot is balanced.",
     "fall_tilt": "Beyond this tilt it has fallen, and the motors stop.",

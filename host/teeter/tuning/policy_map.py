@@ -13,7 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from teeter.agent.table import Table
-from teeter_firmware.agent import subgoals as agent
+from teeter_firmware.agent import learner as agent
 from teeter_firmware.agent.plan import Plan
 from teeter_firmware.control.memory import DRIVE, TURN, Memory, new_memory
 from teeter_firmware.records import fixed

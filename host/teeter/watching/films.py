@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from teeter.agent.builder import assemble
+from teeter.agent import builder
 from teeter.agent.table import Table
-from teeter.experiments.beginner import beginner_design
 from teeter.papers.randlov1998 import TASKS, tasks
 from teeter.papers.randlov1998.recipes import MENDED, TILED, empty_table
-from teeter.robot.linear_model import robot_task
 from teeter.robot_file import load_robot
 from teeter.training.practice import train
 from teeter.training.rollout import check_fit
@@ -27,7 +25,7 @@ def film_for(task: str, path: Path | None, from_empty: bool, seed: int) -> Film:
         return BicycleFilm(task, empty_table(recipe, goal=task != "bicycle"), seed, recipe.shaping)
     robot = load_robot(task)
     if from_empty:
-        return FromEmpty(robot, assemble(beginner_design(robot), robot_task(robot)), seed)
+        return FromEmpty(robot, builder.empty_table(robot), seed)
     if table:
         check_fit(table, robot)
     return Adapting(robot, table or train(robot, seed=seed), seed)

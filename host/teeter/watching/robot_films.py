@@ -9,7 +9,7 @@ import numpy as np
 from teeter.agent.decisions import decisions
 from teeter.agent.table import Table
 from teeter.experiments.robot_life import RobotLife
-from teeter.robot.linear_model import STATES, linearise
+from teeter.robot.task import STATES
 from teeter.robot_file import Robot
 from teeter.watching.canvas import DIM, GREEN, RED
 from teeter.watching.frame import FRAMES_A_SECOND, MAP_POINTS, Axis, Chart, Frame, policy_map
@@ -51,7 +51,7 @@ class _RobotFilm(ABC):
         outputs, values = decisions(self.table, STATES, {"tilt": np.radians(tilts), "rate": np.radians(rates)})
         now = np.degrees(world.tilt), np.degrees(world.state["tilt_rate"])
         policy = policy_map(TILT, RATE, np.where(values, outputs, np.nan)[..., 0], ("back", "forward"), now)
-        scene = draw_robot(self.robot.physical(), pose, self._tilts, status)
+        scene = draw_robot(self.robot.with_typical_body().physical(), pose, self._tilts, status)
         return Frame(caption, speed, scene, policy, self._curve())
 
     def _trace(self, seconds: float) -> None:
@@ -97,7 +97,7 @@ class _RobotFilm(ABC):
         yield from self._real_time(caption, 0.7)
         for self._pushed in (1, -1):
             self._arrow_frames = 6
-            world.state["force"] = self._pushed * size * linearise(world.physical).free_speed * mass / PUSH_SECONDS
+            world.state["force"] = self._pushed * size * self.robot.top_speed * mass / PUSH_SECONDS
             self._trace(PUSH_SECONDS)
             world.state["force"] = 0.0
             yield from self._real_time(caption, 2)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from teeter_firmware.agent.learner import decide, learn, restart
 from teeter_firmware.agent.memory import FELL, RUNNING, Agent
 from teeter_firmware.agent.plan import Plan
-from teeter_firmware.agent.subgoals import decide, learn, restart
 from teeter_firmware.control.memory import DRIVE, TURN
 from teeter_firmware.records import declared
 from teeter_firmware.units import LIMIT, Reward

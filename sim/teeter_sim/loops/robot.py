@@ -6,24 +6,21 @@ from typing import Any
 import numpy as np
 
 from teeter_firmware.agent.plan import STATES
-from teeter_firmware.control.calming import listen
 from teeter_firmware.control.estimator import sense
-from teeter_firmware.control.memory import Memory
+from teeter_firmware.control.memory import Memory, State
 from teeter_firmware.control.mixer import mix
-from teeter_firmware.control.robot_plan import Gain, RobotPlan
-from teeter_firmware.control.softening import calming_of, restore, soften
+from teeter_firmware.control.robot_plan import RobotPlan
 from teeter_firmware.control.tick import arm, disarm, finish, prepare, step
 from teeter_firmware.records import declared, fixed
 from teeter_firmware.units import ONE, Force, GyroStep
 from teeter_sim.jit import kernel, pointer
 from teeter_sim.physics.robot import GRAVITY, advance, encoder, imu
 
-# The yardstick's gains: a row each for drive and turn, over the states and then two integrals.
-POSITION_INTEGRAL, HEADING_INTEGRAL = STATES, STATES + 1
-NO_GAINS = np.zeros((0, STATES + 2))
-TOTALS = (
-    9  # that `tally` keeps: the count, five sums of squares, the sum of the tilt, and the two duties that it saw last
-)
+# Linear feedback has a row of gains each for drive and turn: on the states, then on two integrals. Last comes the
+# most duty that speed and position together may ask for.
+POSITION_INTEGRAL, HEADING_INTEGRAL, DRIFT_LIMIT = STATES, STATES + 1, STATES + 2
+NO_GAINS = np.zeros((0, STATES + 3))
+TOTALS = 9  # that `tally` keeps: the count, five sums of squares, the sum of the tilt, and the last two duties
 
 
 @kernel
@@ -43,12 +40,12 @@ def load_sample(mem: Memory, gyro: Any, accel: Any, counts: Any, volts: float) -
 
 
 @kernel
-def begin(memory: Any, words: Any) -> None:
+def begin(memory: Any) -> None:
     """Arm, at rest, with the tilt to be taken from the next sample."""
     mem = Memory(pointer(memory))
     disarm(mem)
     mem.estimate.started = 0
-    arm(mem, pointer(words))
+    arm(mem)
 
 
 @kernel
@@ -69,24 +66,21 @@ def yardstick_step(
     mem, plan = Memory(pointer(memory)), RobotPlan(pointer(words))
     load_sample(mem, gyro, accel, counts, volts)
     sense(mem, plan)
-    listen(mem, plan)
-    soften(mem, plan, 1)
     drive = gains[0, POSITION_INTEGRAL] * integrals[0]
     turn = gains[1, HEADING_INTEGRAL] * integrals[1]
     for state in range(STATES):
         drive += gains[0, state] * mem.values[state]
         turn += gains[1, state] * mem.values[state]
+    drift = gains[0, State.speed] * mem.state.speed + gains[0, State.position] * mem.state.position
+    drive += min(max(drift, -gains[0, DRIFT_LIMIT]), gains[0, DRIFT_LIMIT]) - drift
     if abs(drive) + abs(turn) < 1:  # no wind-up
-        # An integral that kept its pace would set a calmed robot rocking.
-        gain = 1 - calming_of(mem, plan) / fixed(Gain, 1)
-        integrals[0] += gain * mem.state.position
-        integrals[1] += gain * mem.state.heading
-    restore(mem)
+        integrals[0] += mem.state.position
+        integrals[1] += mem.state.heading
     mix(mem, plan, round(min(max(drive, -1.0), 1.0) * ONE), round(min(max(turn, -1.0), 1.0) * ONE))
     mem.run.countdown = (mem.run.countdown + 1) % plan.decide_every
     if not mem.run.countdown:
         prepare(mem, plan)
-    if abs(mem.state.tilt) > mem.settings.fall_tilt or mem.run.fault:
+    if abs(mem.state.tilt) > mem.settings.fall_tilt:
         disarm(mem)
     return mem.run.duty[0] / ONE, mem.run.duty[1] / ONE
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from teeter_firmware.agent.learner import decide, restart
 from teeter_firmware.agent.memory import Agent
 from teeter_firmware.agent.plan import ACTUATORS
-from teeter_firmware.agent.subgoals import decide, restart
 from teeter_sim.jit import kernel, pointer
 
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from teeter.agent.builder import assemble
 from teeter.agent.default_design import default_design
 from teeter.agent.table import Table
-from teeter.robot.linear_model import linearise, robot_task
+from teeter.robot.linear_model import linearise
+from teeter.robot.task import robot_task
 from teeter.robot_file import load_robot
 from teeter.training.rollout import Rollout, calibrated_memory, command
 from teeter_firmware import arithmetic
@@ -22,7 +23,7 @@ from teeter_firmware.records import fixed, real
 from teeter_firmware.units import ONE, Force, GyroBias
 
 KIT = load_robot("kit")
-PLAN = RobotPlan(assemble(default_design(KIT), robot_task(KIT)).buffer)
+PLAN = RobotPlan(assemble(default_design(), robot_task(KIT)).buffer)
 
 
 def at_rest(tilt):

@@ -14,7 +14,8 @@ from teeter import Pilot
 from teeter.agent.builder import assemble
 from teeter.agent.table import Table
 from teeter.link.reasons import stop_name
-from teeter.robot.linear_model import linearise, robot_task
+from teeter.robot.linear_model import linearise
+from teeter.robot.task import robot_task
 from teeter.robot_file import Robot, load_robot
 from teeter.training.mujoco_rollout import MujocoRollout
 from teeter.training.practice import train

@@ -11,7 +11,7 @@ from teeter.agent.builder import assemble
 from teeter.agent.design import Design
 from teeter.agent.table import Table
 from teeter.errors import TeeterError
-from teeter.robot.linear_model import robot_task
+from teeter.robot.task import robot_task
 from teeter.robot_file import load_robot
 from teeter.toml_file import read_toml
 from teeter.training.practice import CHECK_RUNS, check_stands, train

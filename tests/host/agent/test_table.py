@@ -10,7 +10,7 @@ from teeter.agent.builder import assemble
 from teeter.agent.default_design import default_design
 from teeter.agent.table import Table, seal
 from teeter.errors import TeeterError
-from teeter.robot.linear_model import robot_task
+from teeter.robot.task import robot_task
 from teeter.robot_file import load_robot
 from teeter.training.rollout import Rollout, calibrated_memory
 from teeter_firmware.agent.plan import Plan
@@ -21,7 +21,7 @@ from teeter_firmware.records import fixed
 from teeter_firmware.units import Force
 
 KIT = load_robot("kit")
-EMPTY = bytes(assemble(default_design(KIT), robot_task(KIT)))
+EMPTY = bytes(assemble(default_design(), robot_task(KIT)))
 WORDS = Table(EMPTY).plan.first_cell // 2
 
 

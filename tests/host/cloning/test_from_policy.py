@@ -11,7 +11,7 @@ import teeter
 from teeter.agent.decisions import decisions
 from teeter.agent.table import Table
 from teeter.cloning.sampling import sample
-from teeter.robot.linear_model import STATES
+from teeter.robot.task import STATES
 from teeter.robot_file import load_robot
 from teeter.training.evaluation import Conditions, evaluate
 from teeter.training.suitability import check_suits

@@ -12,7 +12,7 @@ from teeter import Pilot, TeeterError
 from teeter.agent.builder import assemble
 from teeter.agent.default_design import default_design
 from teeter.agent.table import Table
-from teeter.robot.linear_model import robot_task
+from teeter.robot.task import robot_task
 from teeter.robot_file import load_robot
 from teeter.training.evaluation import CHANGED, CONTROLLERS, Conditions, evaluate
 from teeter.training.practice import train
@@ -111,7 +111,7 @@ def test_it_follows_a_command_to_drive_and_turn(name, trained):
 
 
 def test_it_is_the_cells_that_balance():
-    rollout = Rollout(assemble(default_design(KIT), robot_task(KIT)), calibrated_memory(KIT, 0, False), KIT.physical())
+    rollout = Rollout(assemble(default_design(), robot_task(KIT)), calibrated_memory(KIT, 0, False), KIT.physical())
     rollout.start(0.02)
     assert rollout.run(5) < 2
 

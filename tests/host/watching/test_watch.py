@@ -12,7 +12,7 @@ from teeter import TeeterError
 from teeter.agent.decisions import decisions
 from teeter.agent.table import Table
 from teeter.cli import app
-from teeter.robot.linear_model import STATES
+from teeter.robot.task import STATES
 from teeter.watching import bicycle_film, robot_films, showing
 from teeter.watching.films import film_for
 from teeter.watching.frame import SIZE

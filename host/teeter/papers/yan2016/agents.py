@@ -8,7 +8,7 @@ import numpy as np
 from teeter.agent.builder import assemble
 from teeter.agent.table import Table
 from teeter.papers.yan2016.recipes import Recipe
-from teeter.robot.linear_model import DECISION_SECONDS, robot_task
+from teeter.robot.task import DECISION_SECONDS, robot_task
 from teeter.robot_file import Robot
 from teeter.training.rollout import Rollout, calibrated_memory
 from teeter_firmware.agent.plan import Term
@@ -42,7 +42,7 @@ def live(robot: Robot, recipe: Recipe, seed: int) -> Life:
     table.tune(alpha=recipe.alpha, gamma=recipe.gamma)
     random = np.random.default_rng(seed)
     rollout = Rollout(table, calibrated_memory(robot, seed), randomised(robot.physical(), random), seed)
-    rollout.mem.settings.practising = 1  # the paper has no calming, and nobody touches this robot to pause learning
+
     weights = _weight_words(table)
     sizes = np.abs(table.plan.words[weights])
     trial_steps = []

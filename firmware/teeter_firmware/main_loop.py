@@ -50,9 +50,15 @@ class Runtime:
 
     def run(self) -> None:
         try:
-            self.keeper.load()
-            gc.collect()
-            self._loop()
+            self._start()
+            while True:  # it is not in a function of its own, as each call takes stack from a program
+                try:
+                    self._round()
+                    if self._programs and self._programs.poll():
+                        self._programs.run()
+                    self.session.wait()
+                except MemoryError:  # the tick needs no memory, so the robot goes on balancing
+                    pass
         finally:
             try:
                 self.hardware.off()
@@ -65,7 +71,9 @@ class Runtime:
                 self._programs.files.close_all()
                 self._programs.files.write_out()
 
-    def _loop(self) -> None:
+    def _start(self) -> None:
+        self.keeper.load()
+        gc.collect()
         self._round()  # first, so that the firmware has taken its memory before a program does
         self._status.program_stored = "program.py" in os.listdir("/")
         if self._status.program_stored:
@@ -73,14 +81,6 @@ class Runtime:
                 self._launcher().start_at_boot()
             except MemoryError:  # the robot must work without it
                 self._status.program_state = PROGRAM_FAILED
-        while True:
-            try:
-                self._round()
-                if self._programs:
-                    self._programs.poll()
-                self.session.wait()
-            except MemoryError:  # the tick needs no memory, so the robot goes on balancing
-                pass
 
     def _round(self) -> None:
         self.timer.shared.quiet_us = 0

@@ -55,7 +55,7 @@ def keeper_of(board):
     """Likewise. It is found on the stack of the board's thread, which is quicker."""
     for frame in sys._current_frames().values():
         for each, _ in traceback.walk_stack(frame):
-            if each.f_code.co_name == "_loop" and each.f_globals is vars(board.module("main_loop")):
+            if each.f_code.co_name == "run" and each.f_globals is vars(board.module("main_loop")):
                 return each.f_locals["self"].keeper
     return None
 

@@ -24,7 +24,7 @@ from ..link.status import StatusWords
 from ..runtime.deadlines import HUNG_US
 from ..runtime.heap import room
 from ..runtime.states import IDLE
-from .break_in import BreakIn
+from .break_in import break_in
 from .files import Files
 from .named import withdraw_all
 from .output import Output
@@ -37,13 +37,14 @@ CHORES_MS = const(200)  # between two looks at the heap
 WRITE_OUT_MS = const(2000)
 
 KEPT_BYTES = const(10_240)  # must stay free, for a new connection or for saving the table
-RESERVE_BYTES = const(2048)  # held back, to clear up after a program that takes all the rest at once
+RESERVE_WORDS = const(512)  # held back, to clear up after a program that takes all the rest at once
 
 # How long a leased program's client may be silent before the robot stands still, and before the program is ended.
 LEASE_MS = const(300)
 CLIENT_GONE_MS = const(1500)
 
 BREAK_OFF_MS = const(5000)  # with no await
+REPEAT_MS = const(200)  # between two break-ins, so that a handler can finish
 DEAF_MS = const(1000)  # with no round while the motors run, since a stop would go unheard
 GIVE_UP_MS = const(7000)  # with no await and the motors off: the watchdog then ends a program that catches everything
 BUSY_US = const(5_000_000)  # for which the compiler or other machine code may keep the main loop away
@@ -72,9 +73,9 @@ class Runner:
         self._next: Any = None  # the source that is to run next, None for the installed one, and whether it is leased
         self._modules = list(sys.modules)
         self._deepest = commands.timer.hardware.stack_bytes - TICK_STACK_BYTES
-        self._break_in = BreakIn()
         self._rescuer = Timer(-1)
         self._written_ms = ticks_ms()
+        self._probe: list = []
         self._error: BaseException | None = None
 
     def may_compile(self) -> bool:
@@ -96,21 +97,22 @@ class Runner:
         if self._next:
             self._finish(PROGRAM_ENDED)
 
-    def poll(self) -> None:
-        """From the main loop. If a program is due, this returns only when that has ended."""
+    def poll(self) -> bool:
+        """From the main loop. Returns whether a program is due to `run`."""
         self._write_out()
-        while self._next:
-            self._run()
+        return bool(self._next)
 
-    def _run(self) -> None:
+    def run(self) -> None:
+        """This returns only when the program has ended."""
         self._names: dict = {"__name__": "program"}
         path, real = sys.path[:], (print, open, isinstance)
         self._source, self._leased = self._next
         self._next, self._must_end, self._returned, self._cause = None, False, False, ""
         self._awaited_ms = self._served_ms = self._chores_ms = ticks_ms()
+        self._broken_ms: Any = None  # when it was last broken in on
         self._robot: Any = None
         try:
-            self._reserve: Any = bytes(RESERVE_BYTES)
+            self._reserve: Any = (None,) * RESERVE_WORDS
             self._robot = Robot(self._commands, self._stand_ins.bus, self.files)
             if self._source or not self.installed_code:
                 self._forget_modules()
@@ -120,16 +122,17 @@ class Runner:
             self.arming.timer.mem.stack_limit = self._deepest
             self._other_path = [".frozen"]
             self._limit_imports()
-            self.in_round = False
             self._rescuer.init(period=RESCUE_MS, callback=self._rescue)
-            asyncio.run(self._supervise())
+            try:
+                self.in_round = False
+                asyncio.run(self._supervise())
+            finally:
+                self.in_round = True
+                self.arming.timer.revive()  # a break-in that is still pending is raised in there, and so is caught
         except BaseException as error:
-            self.in_round = True
-            self._note(error, self._break_in.sent)
+            self._note(error, self._broken_ms is not None)
         finally:
-            self.in_round = True  # a rescue may still be in the queue
             self._rescuer.deinit()
-            self._break_in.detach()
             self._reserve = None
             _replace_builtins(real[0], real[1], real[2])
         sys.path[:] = path
@@ -143,7 +146,7 @@ class Runner:
         if not self._next:
             self.status.program_loading = 0
         while not (self._returned or self._must_end or self._error):
-            self._awaited_ms, self._break_in.sent = ticks_ms(), False
+            self._awaited_ms, self._broken_ms = ticks_ms(), None
             self._round(True)
             self._awaited_ms = ticks_ms()  # a round that saves the table takes seconds
             if self.status.program_state == PROGRAM_PAUSED:
@@ -197,8 +200,10 @@ class Runner:
         self.in_round = True
         arming = self.arming
         try:
-            self._break_in.detach()
             arming.timer.revive()
+            # In a full heap every call starts a collection, and a round would take seconds. This leaves no garbage.
+            self._probe.extend(self._reserve)
+            self._probe.clear()
             if not arming.powered:
                 arming.watchdog.release()
             self.unheard_ms = min(self.unheard_ms + min(_since(self._served_ms), 100), CLIENT_GONE_MS)
@@ -228,7 +233,7 @@ class Runner:
             if room() < KEPT_BYTES:
                 gc.collect()
                 if room() < KEPT_BYTES:
-                    raise MemoryError("the program has used all the memory that it may")
+                    raise MemoryError
             self._write_out()
 
     def _write_out(self) -> None:
@@ -240,30 +245,35 @@ class Runner:
                 self.output.print("The program's files could not be written:", repr(error))
 
     def _rescue(self, _timer: object) -> None:
-        """From the timer, while the program does not await."""
+        """From the timer. It takes the rounds over while the program does not await."""
+        timer = self.arming.timer
         try:
-            timer, blocked_ms = self.arming.timer, _since(self._awaited_ms)
-            if self.in_round or blocked_ms < RESCUE_MS or self._break_in.queued:
+            blocked_ms = _since(self._awaited_ms)
+            if self.in_round or blocked_ms < RESCUE_MS:
                 return
             if blocked_ms > GIVE_UP_MS and not self.arming.powered:
                 timer.shared.quiet_us = HUNG_US + 1
                 return
-            if blocked_ms > BREAK_OFF_MS and self.arming.powered:
-                self._awaited_ms = ticks_add(ticks_ms(), -BREAK_OFF_MS)
-            try:
-                timer.in_callback = True
-                self._round(False)
-            except BaseException as error:
-                self._note(error)
-            timer.in_callback = False
-            if stack_use() > self._deepest:
-                self._cause = TOO_DEEP
-            elif blocked_ms > BREAK_OFF_MS or self._deaf():
-                self._cause = NO_AWAIT
-            if self._cause or self._error or timer.error or (self._must_end and blocked_ms > LEASE_MS):
-                self._break_in.send()
+            timer.in_callback = True
+            self._round(False)
         except BaseException as error:
             self._note(error)
+        timer.in_callback = False
+        if self._must_break_in():
+            self._broken_ms = ticks_ms()
+            return break_in()
+
+    def _must_break_in(self) -> bool:
+        blocked_ms = _since(self._awaited_ms)
+        if stack_use() > self._deepest:
+            self._cause = TOO_DEEP
+        elif blocked_ms > BREAK_OFF_MS or self._deaf():
+            self._cause = NO_AWAIT
+        if blocked_ms > BREAK_OFF_MS and self.arming.powered:  # so that it is never given up on while it balances
+            self._awaited_ms = ticks_add(ticks_ms(), -BREAK_OFF_MS)
+        if self._broken_ms is not None and _since(self._broken_ms) < REPEAT_MS:
+            return False
+        return bool(self._cause or self._error or self.arming.timer.error or (self._must_end and blocked_ms > LEASE_MS))
 
     def _deaf(self) -> bool:
         return self.arming.powered and not self.status.program_loading and _since(self._served_ms) > DEAF_MS
@@ -272,7 +282,6 @@ class Runner:
         """Free the program's memory first, since it may have taken all."""
         self._names.clear()
         self.arming.timer.mem.stack_limit = 0
-        self.arming.timer.revive()
         for name in self._stand_ins.modules:
             sys.modules.pop(name, None)
         while self._stand_ins.timers:
@@ -284,7 +293,6 @@ class Runner:
             self._robot._follow(False, True)
         self._robot = asyncio.core.cur_task = None  # type: ignore[attr-defined]
         asyncio.new_event_loop()
-        self._break_in.sent = False
         if not self.arming.powered:
             self.arming.watchdog.release()
         gc.collect()
@@ -329,6 +337,8 @@ def _describe(error: BaseException, cause: str) -> bytes:
     lines = [line for line in text.getvalue().splitlines() if not _is_ours(line)]
     if isinstance(error, KeyboardInterrupt):
         lines[-1] = cause or "KeyboardInterrupt"
+    if isinstance(error, MemoryError) and len(lines) <= 2:  # a round found it, so there is no line to show
+        lines = ["MemoryError: the program has used all the memory that it may"]
     if isinstance(error, ImportError) and sys.platform == "esp32":
         lines.append("An ESP32 cannot load a module while it balances, so import at the top of the program.")
     return "\n".join([line[:200] for line in lines]).encode()[-TRACEBACK_BYTES:]

@@ -61,17 +61,17 @@ class SharedBus:
         return self._transfer(WRITE, len(data), address, data, stop)
 
     def writevto(self, address: int, parts: Any, stop: bool = True) -> int:
-        if address in DISPLAYS and len(parts) == 2 and parts[0] == PICTURE:
-            for at in range(0, len(parts[1]), MOST_BYTES // 2):
-                piece = PICTURE + bytes(parts[1][at : at + MOST_BYTES // 2])
-                self._transfer(WRITE, len(piece), address, piece, stop)
+        if address in DISPLAYS and len(parts) == 2 and bytes(parts[0]) == PICTURE:
+            self.writeto_mem(address, PICTURE[0], parts[1])
             return 1 + len(parts[1])
         data = self._joined(address, parts)
         return self._transfer(WRITE, len(data), address, data, stop)
 
     def writeto_mem(self, address: int, register: int, data: Any, *, addrsize: int = 8) -> None:
-        data = self._joined(address, (register.to_bytes(addrsize // 8, "big"), data))
-        self._transfer(WRITE, len(data), address, data, True)
+        step = MOST_BYTES // 2 if address in DISPLAYS and register == PICTURE[0] else len(data) + 1
+        for at in range(0, len(data) or 1, step):
+            piece = self._joined(address, (register.to_bytes(addrsize // 8, "big"), data[at : at + step]))
+            self._transfer(WRITE, len(piece), address, piece, True)
 
     def _joined(self, address: int, parts: Any) -> bytes:
         data = b"".join([part.encode() if isinstance(part, str) else bytes(part) for part in parts])

@@ -19,9 +19,10 @@ def write(shared: TimerState, mem: Memory, plan: ptr32, address: int, value: int
 
 
 @micropython.viper
-def write_posted(shared: TimerState, mem: Memory, plan: ptr32, count: int) -> None:
-    for index in range(count):
+def write_posted(shared: TimerState, mem: Memory, plan: ptr32) -> None:
+    for index in range(shared.posted):
         write(shared, mem, plan, shared.mailbox[index].address, shared.mailbox[index].value)
+    shared.posted = 0
 
 
 def write_fault(shared: TimerState, mem: Memory, plan: ptr32, fault: int) -> None:

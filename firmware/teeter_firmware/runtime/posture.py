@@ -15,6 +15,7 @@ STILL_RATE = const(fixed(Rate, 0.5))  # more than a hand trembles
 ARM_SPEED = const(fixed(Speed, 0.3))
 RESTING_FORCE = const(fixed(Force, 1) // 16)  # a change of this much along any axis is a turn of about 4 degrees
 
+ROLLING_MS = const(200)  # for which it still counts as rolling, since a save makes the estimator start from 0
 LYING_MS = const(500)
 STILL_MS = const(1000)
 WARNING_MS = const(640)
@@ -26,7 +27,7 @@ class Posture:
         self.mem = mem
         self._force = [0, 0, 0]  # the accelerometer, smoothed
         self._resting_force = [0, 0, 0]  # the same when it came to rest
-        self._still_tilt = self._still_ms = self._resting_ms = self._lifted_ms = 0
+        self._still_tilt = self._still_ms = self._resting_ms = self._lifted_ms = self._rolling_ms = 0
 
     def forget(self) -> None:
         """Nothing that has been seen so far counts."""
@@ -36,7 +37,7 @@ class Posture:
         mem = self.mem
         if self._leans_past(ARM_TILT):
             return TILTED
-        if abs(mem.estimate.ground_speed) > ARM_SPEED:
+        if self._rolling_ms or abs(mem.estimate.ground_speed) > ARM_SPEED:
             return ROLLING
         moving = max(abs(mem.state.rate), abs(mem.estimate.turn_rate)) > STILL_RATE
         return NOT_STILL if moving or abs(mem.state.tilt) > STILL_TILT else 0
@@ -44,6 +45,8 @@ class Posture:
     def watch(self, elapsed_ms: int) -> int:
         """Count the time spent in each posture, and return the conditions that `states` names."""
         mem = self.mem
+        fast = abs(mem.estimate.ground_speed) > ARM_SPEED
+        self._rolling_ms = ROLLING_MS if fast else max(self._rolling_ms - elapsed_ms, 0)
         # Upside down is not lying: that is how it hangs in a person's hands during calibration.
         lying = self._leans_past(LYING_TILT) and mem.estimate.accel[2] > -fixed(Force, 1) // 2
         self._resting_ms = min(self._resting_ms + elapsed_ms, LYING_MS) if self._at_rest() and lying else 0

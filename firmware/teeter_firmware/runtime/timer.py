@@ -41,8 +41,8 @@ def _word(plan: ptr32, index: int) -> int:
 
 
 @micropython.viper
-def _begin(shared: TimerState, mem: BoardMemory, plan: ptr32, now_us: int) -> None:
-    fault = time_start(shared, now_us)
+def _begin(shared: TimerState, mem: BoardMemory, plan: ptr32) -> None:
+    fault = time_start(shared, shared.now_us)
     if fault:
         write_fault(shared, mem, plan, fault)
     if shared.sensing:
@@ -70,7 +70,8 @@ def _tick(shared: TimerState, mem: BoardMemory, plan: ptr32, ring: ptr16, parts:
     now_us, read, step, drive, off, finish, feed, table = parts
     if mem.stack_limit and int(stack_use()) > mem.stack_limit + ENTRY_STACK_BYTES:
         return  # it is better to miss this tick than to run out of stack inside it
-    _begin(shared, mem, plan, int(now_us()))
+    shared.now_us = int(now_us())
+    _begin(shared, mem, plan)
     imu_ok = int(read(mem))
     step(mem, table, table)
     if mem.run.armed | shared.jogging:
@@ -100,7 +101,6 @@ class TickTimer:
         self.in_callback = False  # the main loop is being run from one, and soft ticks wait for that to return
         self.error: BaseException | None = None  # the tick writes it, and the main loop clears it
         self.hardware = hardware
-        self._posted = 0
         rp2 = config["chip"].startswith("rp2")
         self._timer = Timer(-1 if rp2 else 0)
         self.hard = rp2 and not config.get("soft_timer")
@@ -189,22 +189,22 @@ class TickTimer:
 
     def post(self, address: int, value: int = 0) -> None:
         """Add a write to those that the next `commit` makes together."""
-        if self._posted == MAX_WRITES:
-            self._posted = 0
+        shared = self.shared
+        if shared.posted == MAX_WRITES:
+            shared.posted = 0
             raise OverflowError("too many writes for one tick")
-        self.shared.mailbox[self._posted].address = address
-        self.shared.mailbox[self._posted].value = value
-        self._posted += 1
+        shared.mailbox[shared.posted].address = address
+        shared.mailbox[shared.posted].value = value
+        shared.posted += 1
 
     def commit(self) -> None:
         """Make the posted writes, all between the same two ticks. A soft tick cannot break into machine code."""
-        count, self._posted = self._posted, 0
-        if count and self.hard:
-            self.await_gap(WRITE_US * count)
+        if self.shared.posted and self.hard:
+            self.await_gap(WRITE_US * self.shared.posted)
             masked = disable_irq()
             try:
-                write_posted(self.shared, self.mem, self.plan, count)
+                write_posted(self.shared, self.mem, self.plan)
             finally:
                 enable_irq(masked)
         else:
-            write_posted(self.shared, self.mem, self.plan, count)
+            write_posted(self.shared, self.mem, self.plan)

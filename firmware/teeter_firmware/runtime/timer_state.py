@@ -54,6 +54,7 @@ class Event(Record):
 class TimerState(Record):
     # The tick writes these.
     ticks: int  # the number of the next sample
+    now_us: int  # as this tick began
     started_us: int  # of the last tick; -1 before the first one after a pause
     tick_us: int
     untold_us: int  # by which the ticks have run late, and of which the estimator has not yet been told
@@ -74,6 +75,7 @@ class TimerState(Record):
     program_drives: Flag  # the present command is the program's, and gives way to a person's
     powered: Flag  # the motor driver is enabled
     source_count: int
+    posted: int  # writes in the mailbox
     event_count: int  # whoever makes a write counts it
     sources: Array[Source] = field(length=MAX_SOURCES)
     mailbox: Array[Write] = field(length=MAX_WRITES)

@@ -17,6 +17,11 @@ from teeter_firmware.runtime import states
 from teeter_firmware.units import LIMIT
 
 Value = float | bool | str
+_CHOICES: dict[str, tuple] = {
+    "switch": (False, True),
+    "sign": (-1, None, 1),
+    "axis": ("-z", "-y", "-x", None, "+x", "+y", "+z"),
+}
 _SWITCH_WORDS = {"on": "true", "yes": "true", "1": "true", "off": "false", "no": "false", "0": "false"}
 
 
@@ -55,7 +60,8 @@ class Parameter:
         integers = range(low, high + 1)
         if bits:
             return cls(name, group, address, unit, 1 << bits[0], integers, {})
-        labels = {integer: label for integer, label in zip(integers, unit, strict=True) if label is not None}
+        choices = _CHOICES[unit] if isinstance(unit, str) else unit
+        labels = {integer: label for integer, label in zip(integers, choices, strict=True) if label is not None}
         return cls(name, group, address, "", 1, integers, labels)
 
     @property

@@ -254,14 +254,17 @@ class Runner:
             if blocked_ms > GIVE_UP_MS and not self.arming.powered:
                 timer.shared.quiet_us = HUNG_US + 1
                 return
-            timer.in_callback = True
-            self._round(False)
+            try:
+                timer.in_callback = True
+                self._round(False)
+            except BaseException as error:
+                self._note(error)
+            timer.in_callback = False
+            if self._must_break_in():
+                self._broken_ms = ticks_ms()
+                return break_in()
         except BaseException as error:
             self._note(error)
-        timer.in_callback = False
-        if self._must_break_in():
-            self._broken_ms = ticks_ms()
-            return break_in()
 
     def _must_break_in(self) -> bool:
         blocked_ms = _since(self._awaited_ms)

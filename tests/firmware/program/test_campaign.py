@@ -39,7 +39,12 @@ DEEDS = {
         "print('x' * {count} * 10)",
     ],
     "raising": ["1 / 0", "raise SystemExit", "asyncio.create_task(child(0.{count}, True))", "nested(999, 0)"],
-    "writing": ["open('/log.txt', 'a')", "os.mkdir('/logs')", "robot.log(robot.tilt, 'x' * {count})", "machine.Pin(16)"],
+    "writing": [
+        "open('/log.txt', 'a')",
+        "os.mkdir('/logs')",
+        "robot.log(robot.tilt, 'x' * {count})",
+        "machine.Pin(16)",
+    ],
     "cancelling": [
         "task = asyncio.create_task(child(9, False))\nawait asyncio.sleep(0)\ntask.cancel()\nawait task",
         "asyncio.create_task(child(9, False)).cancel()",

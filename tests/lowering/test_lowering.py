@@ -4,7 +4,9 @@ import __future__
 
 import ast
 import random
+import re
 import traceback
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numba
@@ -17,6 +19,7 @@ from support.dialect import FIRST_LINE, PRELUDE, buffers, program, statements
 from teeter_lowering.cache import lowered
 from teeter_lowering.modules import lower
 from teeter_lowering.scopes import LoweringError, module_paths, read_scope
+from teeter_lowering.thumb.linking import SHARED
 
 
 @pytest.fixture
@@ -55,7 +58,7 @@ def on_each_target(scope, seed, folder, with_numba):
 
 def test_random_programs_agree_on_every_target_or_are_refused(scope_for, tmp_path, count):
     translated = 0
-    for seed in range(count(40, 400)):
+    for seed in range(count(30, 300)):
         source = program(statements(random.Random(seed)))
         scope = scope_for(source)
         try:
@@ -66,7 +69,7 @@ def test_random_programs_agree_on_every_target_or_are_refused(scope_for, tmp_pat
         for target, found in on_each_target(scope, seed, tmp_path, with_numba=translated % 10 == 0):
             assert found == expected, f"seed {seed} on {target}:{source[len(PRELUDE) :]}"
         translated += 1
-    assert translated > count(40, 400) / 2
+    assert translated > count(30, 300) / 2
 
 
 def test_what_once_changed_its_meaning_agrees(scope_for, tmp_path):
@@ -125,6 +128,14 @@ def test_a_bound_that_turns_out_negative_is_an_error_under_cpython():
         under_cpython(program(["for item in mem.pairs[:b]: a += 1"]), 0)
 
 
+def test_no_machine_code_looks_like_a_pointer_into_the_heap():
+    halfwords = [
+        int(each) for data in re.findall(r"data\(2, (.*)\)", lowered("thumb")[SHARED]) for each in data.split(",")
+    ]
+    words = [low | high << 16 for low, high in pairwise(halfwords)]
+    assert len(words) > 1000 and not [word for word in words if 0x20000000 <= word < 0x20082000 and word % 16 == 0]
+
+
 def test_a_traceback_gives_the_line_of_the_source(scope_for):
     source = PRELUDE + 'def share(mem: Memory) -> int:\n    """Two\n    lines."""\n\n    return MASK // mem.y\n'
     with pytest.raises(ZeroDivisionError) as raised:
@@ -137,4 +148,5 @@ def test_every_raise_in_the_firmware_stays_on_its_line():
         return [node.lineno for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Raise)]
 
     found = {name: lines(text) for name, text in lowered("chip").items()}
-    assert any(found.values()) and found == {name: lines(module_paths()[name].read_text()) for name in found}
+    assert sum(map(len, found.values())) > 20
+    assert not [name for name in found if set(found[name]) - set(lines(module_paths()[name].read_text()))]

@@ -16,6 +16,10 @@ from teeter_lowering.thumb.variables import Unsupported
 
 SHARED = f"{PACKAGE}.machine_code"
 
+# The collector would take two instructions that spell an address in the heap for a pointer, and keep the garbage there.
+RAM_PAGES, HEAP_BLOCK = range(0x2000, 0x2009), 16
+NOTHING = 0x4609  # MOV r1, r1, which goes between them
+
 # The RP2040's divider would have to be saved and restored in an interrupt. Dividing by 0 gives nonsense, but ends.
 ARITHMETIC = """
 def divide(value: int, by: int) -> int:
@@ -70,7 +74,8 @@ def _lay_out(code: list[Any]) -> tuple[list[int], dict[Any, int]]:
                 halfwords += made or []
                 sizes[index] += made is None
             elif size:
-                halfwords.append(item)
+                halfwords += [NOTHING] * (size - 1) + [item]
+                sizes[index] += item in RAM_PAGES and halfwords[-2] % HEAP_BLOCK == 0
             at += size
         if sizes == before:
             return halfwords, places

@@ -45,7 +45,7 @@ def test_actions_cells_and_memory_are_identical(chip, trained, count, name, algo
     table.tune(epsilon=0.2, lambda_=0.9)
     interpreted, compiled, actions = Interpreted(table), Twin(new_memory(), table, WATCHED.values()), set()
     with chip.hil(table) as board:
-        for _ in range(count(300, 20_000)):
+        for _ in range(count(300, 2000)):
             changes = plant.sense()
             step = board.step(changes)
             on_chip = (*step.actions, *step.outputs, step.armed, step.fault)

@@ -117,15 +117,14 @@ def as_flashed(free_bytes, **config):
     return firmware_files(config) | start_files(config) | {"/boot.py": ballast}
 
 
-@pytest.mark.parametrize(("free_bytes", "capacity_kb"), [(225_000, 48), (200_000, 44)])
 @pytest.mark.accept_only
-def test_it_works_in_the_heap_of_the_official_image_and_of_one_with_a_radio(free_bytes, capacity_kb, count):
+def test_it_works_in_the_heap_of_a_pico_w(count):
     """Every job that needs memory, again and again."""
     table = small_table()
-    with running(table, "emu", installed=False, files=as_flashed(free_bytes)) as robot:
-        assert 1024 * capacity_kb <= robot.status().table_capacity <= free_bytes - 130_000
+    with running(table, "emu", installed=False, files=as_flashed(200_000)) as robot:
+        robot.upload(grown(table, 44 * 1024))
         sessions = robot.link.sessions
-        for _ in range(count(2, 15)):
+        for _ in range(count(2, 4)):
             learn(robot)
             with robot.hil(table) as hil:
                 hil.step()

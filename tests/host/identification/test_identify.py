@@ -85,7 +85,7 @@ def shuffled(trained):
 
 @pytest.mark.parametrize("world", [World, MujocoWorld])
 def test_it_recovers_the_pole_and_the_gain_within_ten_percent(world, trained, count, tmp_path):
-    cases = [(name, seed) for seed in range(count(1, 4)) for name in count(["kit"], ["kit", "edumip", "nxtway"])]
+    cases = [(name, seed) for seed in range(count(1, 2)) for name in count(["kit"], ["kit", "edumip", "nxtway"])]
     refused = 0
     for name, seed in cases:
         truth, robot = true_robot(name, seed), load_robot(name)

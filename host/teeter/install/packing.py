@@ -60,6 +60,14 @@ def _strings(tree: ast.AST) -> set[str]:
     return {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
 
+def _imported(nodes: Iterable[ast.AST]) -> set[str]:
+    """The full name of all that these import, and of where it comes from."""
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {
+        name for node in imports for each in node.names for name in (f"{node.module}", f"{node.module}.{each.name}")
+    }
+
+
 def _import_members(scope: Any, modules: Collection[str]) -> None:
     """Turn `from package import module` and `module.name` into an import of that name, as `module_name`."""
     for statement in scope.body:
@@ -88,11 +96,10 @@ class Firmware:
                 if isinstance(node, ast.ImportFrom):
                     node.module = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
                     node.level = 0
+        self._leave_out(set(selection.absent))
         for scope in [node for node in self._nodes() if isinstance(node, ast.Module | ast.FunctionDef)]:
             _import_members(scope, texts)
-        self._leave_out(set(selection.absent))
-        imports = (node for node in self._nodes() if isinstance(node, ast.ImportFrom))
-        self.whole = {f"{node.module}.{alias.name}" for node in imports for alias in node.names}  # chosen in an `if`
+        self.whole = _imported(self._nodes())  # which includes modules that are imported as such, inside an `if`
         self.homes: dict[str, str] = {}  # the module into which each is joined
         for name in (MAIN_LOOP, *selection.resident):
             self._join(name, JOINED)
@@ -107,17 +114,23 @@ class Firmware:
         return (node for tree in self.trees.values() for node in ast.walk(tree))
 
     def _leave_out(self, absent: set[str]) -> None:
-        """And the modules that only those import."""
+        """And the modules that only those import, and each branch that would import one."""
         importers = defaultdict(set)
         for name, tree in self.trees.items():
-            for node in ast.walk(tree):
-                if isinstance(node, ast.ImportFrom):
-                    for module in (node.module or "", *(f"{node.module}.{alias.name}" for alias in node.names)):
-                        importers[module].add(name)
+            for module in _imported(ast.walk(tree)):
+                importers[module].add(name)
         while more := {name for name, users in importers.items() if users <= absent} - absent:
             absent |= more
         packages = {name.rpartition(".")[0] for name in self.trees}
-        self.trees = {name: tree for name, tree in self.trees.items() if name not in absent - packages}
+        gone = absent & set(self.trees) - packages
+
+        class Choices(ast.NodeTransformer):
+            def visit_If(self, node: Any) -> Any:
+                self.generic_visit(node)
+                possible = [branch for branch in (node.body, node.orelse) if not _imported(branch) & gone]
+                return (possible[0] or ast.Pass()) if len(possible) == 1 else node
+
+        self.trees = {name: Choices().visit(tree) for name, tree in self.trees.items() if name not in gone}
 
     def _join(self, name: str, home: str) -> None:
         """With all that it imports at its top, which comes first."""

@@ -15,12 +15,12 @@ def select(config: Mapping[str, Any]) -> Selection:
     port = "rp2" if config["chip"].startswith("rp2") else "esp32"
     stepping = "stepping" in config and "base" not in config
     motors = "stepping" not in config and "base" not in config
-    needed = {"link.radio": "radio" in config, "drivers.base": "base" in config}
+    needed = {"storage.journal": True, "link.radio": "radio" in config, "drivers.base": "base" in config}
     needed |= {"drivers.steppers": stepping, "drivers.motor": motors}
     for each in ("rp2", "esp32"):
+        needed[f"drivers.chip_{each}"] = each == port
         needed[f"drivers.pulses_{each}"] = each == port and stepping
         needed[f"drivers.encoders_{each}"] = each == port and motors and "left_a" in config["pins"]
     resident = [name for name, is_needed in needed.items() if is_needed]
     absent = [name for name in needed if name not in resident] + ["link.wifi"] * ("radio" not in config)
-    absent.append("drivers.chip_esp32" if port == "rp2" else "drivers.chip_rp2")
     return Selection(*(tuple(f"{PACKAGE}.{name}" for name in names) for names in (resident, absent)))

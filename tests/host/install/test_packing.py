@@ -84,7 +84,9 @@ def test_a_program_finds_every_name_that_it_is_promised(packed_sim):
 def test_each_kind_of_robot_gets_its_own_drivers_and_no_others(packed_sim, robot):
     config = board_for(robot).config()
     texts = pack(lowered("plain"), select(config))
-    assert not [name for name in texts if re.search("radio|websocket|wifi|motor|steppers|base|encoders|pulses", name)]
+    assert not [
+        name for name in texts if re.search("radio|websocket|wifi|motor|steppers|base|encoders|pulses|chip", name)
+    ]
     packed_sim(config)
     with simulated_board("sim", robot, files=ready_files(None)) as board, connect(board) as client:
         assert client.status().imu and not board.exceptions
@@ -96,5 +98,6 @@ def test_no_attribute_that_is_renamed_is_one_of_micropythons(pico_image):
     names = {name.decode() for name in re.findall(rb"(?<=\0)[A-Za-z]\w+(?=\0)", flash)}
     assert "duty_u16" in names and set(IN_ROM.split()) <= names
     everything = select(wireless_config("kit"))
-    drivers = [name for name in everything.absent if "chip_" not in name]
-    assert not names & set(Firmware(lowered("chip"), Selection((*everything.resident, *drivers), ())).attributes)
+    assert not names & set(
+        Firmware(lowered("chip"), Selection((*everything.resident, *everything.absent), ())).attributes
+    )

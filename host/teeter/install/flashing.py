@@ -28,6 +28,7 @@ from teeter.robot.board_file import Board
 PACKAGE = "teeter_firmware"
 FIRMWARE, DRAFT = f"/lib/{PACKAGE}", f"/lib/{PACKAGE}.new"
 IDENTITY = "/teeter/robot.json"
+EMPTY, FIRST_TABLE = "/teeter/empty", "1-start.table"
 CHUNK_BYTES = 4096
 PATIENCE_S = 10
 
@@ -79,13 +80,14 @@ def flash(
     renew: bool = False,
     program: Mapping[str, bytes] | None = None,
     readable: bool = False,
+    empty_table: bytes = b"",
 ) -> Flashed:
     """Install the firmware and the board's wiring, and start it. Tables and calibration are not touched.
 
     The new firmware is copied beside the old and checked first, so a pulled cable leaves the old one working.
     `password` is that of the network to join, and `renew` makes a new key and a new password for its own network.
     `program` holds the files of a program to install. If it is empty the old one is removed, and with None that stays.
-    A `readable` firmware is not packed.
+    A `readable` firmware is not packed. `empty_table` is what the board learns from if it has no other.
     """
     port = port or _only_port(board)
     if is_wifi(port):
@@ -99,6 +101,8 @@ def flash(
         remote.exec(HELPERS)
         secrets = _secrets(remote, board, password, renew)
         _copy_draft(remote, files, progress)
+        tables = {each.name: each.st_size for each in remote.fs_listdir("/teeter") if each.name.endswith(".table")}
+        board = board.model_copy(update={"table_capacity": max([board.table_capacity, *tables.values()])})  # they stay
         starters = start_files(board.config(), remote.fs_readfile(BOOT) if remote.fs_exists(BOOT) else b"")
         own_main = _set_aside_own_main(remote, starters[MAIN])
         rewired = _is_rewired(remote, board)
@@ -107,6 +111,8 @@ def flash(
         _replace(remote, CONFIG, starters[CONFIG])
         if identity:
             _replace(remote, IDENTITY, identity)
+        if empty_table:
+            _install_empty_table(remote, empty_table, list(tables))
         _install_radio(remote, secrets)
         if program is not None:
             _install_program(remote, program)
@@ -150,6 +156,16 @@ def _install_radio(remote: SerialTransport, secrets: Secrets | None) -> None:
     keys.store_key(secrets.name, secrets.key)
     for path, data in secrets.files().items():
         _replace(remote, path, data)
+
+
+def _install_empty_table(remote: SerialTransport, table: bytes, stored: list[str]) -> None:
+    """A board that has learned nothing since the last flash gets the new one, as the robot's figures may differ."""
+    first = f"/teeter/{FIRST_TABLE}"
+    if not stored or (
+        stored == [FIRST_TABLE] and remote.fs_exists(EMPTY) and _holds(remote, first, remote.fs_readfile(EMPTY))
+    ):
+        _replace(remote, first, table)
+    _replace(remote, EMPTY, table)
 
 
 def _install_program(remote: SerialTransport, files: Mapping[str, bytes]) -> None:

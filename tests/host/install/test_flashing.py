@@ -4,12 +4,15 @@ import json
 import socket
 
 import pytest
+from support.running import grown
 
+from teeter import connect, empty_table
 from teeter.errors import TeeterError
 from teeter.install import flashing
 from teeter.install.interpreter import Interpreter, installation_steps
 from teeter.install.start_files import start_files
 from teeter.robot.board_file import load_board
+from teeter.robot_file import load_robot
 from teeter.simulated import simulated_board
 from teeter_sim.board.serve import Server
 
@@ -49,6 +52,21 @@ def test_flash_keeps_everything_of_the_users_and_leaves_no_old_firmware(trained)
         assert board.files["/boot.py"] == start_files(PICO.config())["/boot.py"] + b"import gc\r\ngc.collect()"
         assert json.loads(board.files["/teeter/board.json"]) == PICO.config()
         assert not [path for path in board.files if "retired" in path or ".new" in path]
+
+
+def test_a_board_with_no_table_of_its_own_gets_the_empty_one():
+    first, second = (bytes(empty_table(load_robot(name))) for name in ("kit", "edumip"))
+    with bare() as board:
+        for table in (first, second):
+            flash_onto(board, empty_table=table)
+            assert board.files["/teeter/1-start.table"] == board.files["/teeter/empty"] == table
+
+
+def test_a_stored_table_keeps_its_room_and_is_not_replaced(trained):
+    table, empty = grown(trained().read_bytes(), 60 * 1024), bytes(empty_table(load_robot("kit")))
+    with bare(files={"/teeter/1-start.table": table, "/teeter/empty": empty}) as board:
+        flash_onto(board, empty_table=empty)
+        assert connect(board).status().table_bytes == len(table) > PICO.table_capacity
 
 
 def test_a_pulled_cable_leaves_the_old_firmware():

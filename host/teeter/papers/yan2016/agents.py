@@ -42,7 +42,6 @@ def live(robot: Robot, recipe: Recipe, seed: int) -> Life:
     table.tune(alpha=recipe.alpha, gamma=recipe.gamma)
     random = np.random.default_rng(seed)
     rollout = Rollout(table, calibrated_memory(robot, seed), randomised(robot.physical(), random), seed)
-
     weights = _weight_words(table)
     sizes = np.abs(table.plan.words[weights])
     trial_steps = []

@@ -81,7 +81,7 @@ def ready_files(table: SupportsBytes | None) -> dict[str, bytes]:
 
 def _emulated_board(config: Mapping[str, Any], rig: Rig, files: Mapping[str, bytes], paced: bool) -> SimulatedBoard:
     from teeter_sim.emulated import EmulatedBoard
-    from teeter_sim.emulated.stand_ins import SOURCES, StandInBoard
+    from teeter_sim.radio_stand_ins import SOURCES, StandInBoard
 
     if config["chip"] != "rp2040":
         raise TeeterError(f"emu is a Pico (rp2040), but this robot's board has an {config['chip']}: use sim")

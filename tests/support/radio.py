@@ -1,12 +1,16 @@
 """Simulated robots with Wi-Fi, and clients that speak to them byte by byte."""
 
 import struct
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+
+from websockets.frames import Opcode
+from websockets.protocol import Protocol, Side
 
 from support.running import board_with, small_table
 from teeter.install.radio import Secrets
 from teeter.link.opening import open_simulated_radio
+from teeter_sim.board.port import take
 
 KEY = "k" * 20
 SECRETS = Secrets("teeter-test", KEY, "its own password")
@@ -54,3 +58,18 @@ def message(kind, number, *words, flag=0):
     """A request as a client's WebSocket message, with a mask of zeros."""
     payload = struct.pack(f"<BBH{len(words)}i", kind, flag, number, *words)
     return bytes([0x82, 0x80 | len(payload)]) + bytes(4) + payload
+
+
+def load_page(board, key, round_trip_s, gap_s=0):
+    """As the loader does. A browser sends each pong by itself, here `gap_s` apart."""
+    connection, _, start = call(board, upgrade(key, ticket=None))
+    browser = Protocol(Side.CLIENT)
+    browser.receive_data(start)
+    while not connection.board_closed:
+        board.run(round_trip_s)
+        browser.receive_data(take(connection.to_client, 1 << 16))
+        for pong in filter(None, browser.data_to_send()):
+            with suppress(BrokenPipeError):
+                connection.send(pong)
+            board.run(gap_s)
+    return b"".join(frame.data for frame in browser.events_received() if frame.opcode is Opcode.BINARY)

@@ -1,19 +1,15 @@
 """Wi-Fi on the sim board: who gets in, and that no client can topple the robot or keep a stop from it."""
 
 import json
-from contextlib import suppress
 from random import Random
 
 import pytest
-from support.radio import BOARDS, KEY, SECRETS, call, join, message, on_the_air, request, upgrade
-from websockets.frames import Opcode
-from websockets.protocol import Protocol, Side
+from support.radio import BOARDS, KEY, SECRETS, call, join, load_page, message, on_the_air, request, upgrade
 
 import teeter
 from teeter import TeeterError
 from teeter.page import PAGE, page_files
 from teeter_firmware.link import protocol
-from teeter_sim.board.port import take
 
 
 @pytest.mark.parametrize("name", BOARDS)
@@ -222,15 +218,6 @@ def test_a_quiet_drive_command_is_answered_only_if_it_is_refused():
 @pytest.mark.parametrize("gap_s", [0, 0.004])
 def test_an_esp32_sends_the_page_whole_and_no_faster_than_its_mailbox_takes_the_answers(gap_s):
     with on_the_air("esp32-tb6612") as board:
-        connection, _, page = call(board, upgrade(ticket=None))
-        browser, start = Protocol(Side.CLIENT), board.time
-        browser.receive_data(page)
-        while not connection.board_closed:
-            board.run(0.04 - 4 * gap_s)
-            browser.receive_data(take(connection.to_client, 1 << 16))
-            for pong in filter(None, browser.data_to_send()):
-                with suppress(BrokenPipeError):
-                    connection.send(pong)
-                board.run(gap_s)
-        page = b"".join(frame.data for frame in browser.events_received() if frame.opcode is Opcode.BINARY)
+        start = board.time
+        page = load_page(board, KEY, 0.04 - 4 * gap_s, gap_s)
         assert page == page_files()[PAGE] and len(page) / (board.time - start) > 15_000

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.radio import call, message, request, upgrade
+from support.radio import call, load_page, message, request, upgrade
 
 import teeter
 from teeter.install.flashing import flash
 from teeter.link.opening import open_simulated_radio
-from teeter.page import LOADER, page_files
+from teeter.page import LOADER, PAGE, page_files
 from teeter.recording import read_recording
 from teeter.recording.recorder import record
 from teeter.robot.board_file import board_for
@@ -52,6 +52,7 @@ def test_flashed_by_mpremote_it_is_driven_and_recorded_over_wi_fi_with_no_missed
         assert np.diff(run.time_s) == pytest.approx(0.005, abs=1e-4)
         assert board.rig.world.position > 0.1
 
+        assert load_page(board, secrets.key, 0.01) == page_files()[PAGE]
         assert " 403 " in call(board, upgrade(key="wrong"))[1]
         vanishing, _, _ = call(board, upgrade(secrets.key))
         vanishing.send(message(protocol.BEGIN, 1) + message(protocol.STREAM, 2, *range(15)))

@@ -43,6 +43,7 @@ def test_flashed_by_mpremote_it_is_driven_and_recorded_over_wi_fi_with_no_missed
         board.air.networks["home"] = secrets.password
         assert teeter.connect(board).ip_address() == "10.0.0.2"
         robot = open_simulated_radio(board, secrets.key)
+        robot.status()  # which has the board describe itself, and that allocates
         robot.arm()
         heap = robot.heap_bytes()
         summary = record(robot, tmp_path / "run.mcap", 2, each_batch=lambda batch: robot.drive(0.15, 0.3))

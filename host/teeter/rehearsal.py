@@ -25,17 +25,22 @@ WORLD_ORDERS = ("hold", "lift", "hang", "block_wheels", "turn_wheel")  # these a
 
 
 def trained_board(kind: str, robot: str | Path, table: Path | None = None, seed: int = 0, **options: Any) -> Any:
-    """A calibrated "sim" or "emu" board with this table, or else with one that is trained now."""
+    """A calibrated "sim" or "emu" board with this table, or else with one that is trained now. A short
+    robot file is not enough to train from, so its table is empty."""
+    from teeter.agent.builder import empty_table
     from teeter.agent.table import Table
+    from teeter.install.flashing import EMPTY
     from teeter.robot_file import load_robot
     from teeter.simulated import ready_files, simulated_board
     from teeter.training.practice import train
     from teeter.training.rollout import check_fit
 
     described = load_robot(robot)
-    loaded = Table.load(table) if table else train(described, seed=seed)
+    empty = empty_table(described)
+    loaded = Table.load(table) if table else empty if described.lacks else train(described, seed=seed)
     check_fit(loaded, described)
-    board = simulated_board(kind, robot, seed=seed, files=ready_files(loaded) | options.pop("files", {}), **options)
+    files = ready_files(loaded) | {EMPTY: bytes(empty)} | options.pop("files", {})
+    board = simulated_board(kind, robot, seed=seed, files=files, **options)
     with ExitStack() as stack:
         stack.enter_context(board)
         with open_simulated(board) as client:
@@ -93,14 +98,14 @@ def _worn(robot: Any) -> Any:
 
 
 def with_ordinary_flaws(robot: Any) -> Any:
-    """A robot as it might be built from its description: each flaw is in the middle of the range that `train` tries."""
+    """A robot as it might be built from its description: each flaw is within the range that `train` tries."""
     return robot._replace(
-        deadband=robot.deadband + 0.015,
+        deadband=robot.deadband + 0.02,
         dry_friction=0.01 * robot.torque_per_volt * robot.battery_volts,
-        backlash=math.radians(0.5),
+        backlash=math.radians(1),
         motor_mismatch=0.015,
         battery_sag=0.075,
-        motor_delay=max(robot.motor_delay, 0.005),
+        motor_delay=max(robot.motor_delay, 0.007),
         accel_noise=0.175,
         roughness=0.02,
     )

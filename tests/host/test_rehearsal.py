@@ -17,10 +17,12 @@ from support.running import grown, small_table
 from typer.testing import CliRunner
 
 from teeter import TeeterError, connect
+from teeter.agent.table import Table
 from teeter.cli import app
 from teeter.link.served import key_path
 from teeter.rehearsal import attend, attendant_at, draw_room, room_of, taking_orders, trained_board
 from teeter.robot.board_file import board_for
+from teeter.robot.editing import create_robot_file
 from teeter.robot_file import load_robot, robot_path
 from teeter.simulated import simulated_board, wireless_config
 from teeter_sim.board.serve import Server
@@ -142,3 +144,10 @@ def test_a_load_and_wear_come_and_go():
         assert (state["body_mass"], state["deadband"]) == (pytest.approx(1.4 * mass), 0.2)
         assert not attend(board, "load")
         assert (state["body_mass"], state["deadband"]) == (mass, 0.2)
+
+
+def test_a_short_robot_file_is_rehearsed_with_an_empty_table(tmp_path):
+    create_robot_file(tmp_path / "short.toml", "pico-tb6612", force=True)
+    assert load_robot(tmp_path / "short.toml").lacks
+    with trained_board("sim", tmp_path / "short.toml") as board, connect(board) as robot:
+        assert not Table(robot.download()).values.any()

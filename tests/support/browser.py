@@ -73,11 +73,10 @@ def draw_picture():
         page.tap("#yes")
         page.wait_for_selector("text=The table is empty")
         board.rig.attended, start = True, board.time
-        while board.time < start + 120:
+        while board.time < start + 60:
             if not (status := cable.status()).armed and not status.blockers and abs(status.tilt_rad) < 0.03:
                 cable.arm()
             time.sleep(0.2)
-        page.locator("#policy").scroll_into_view_if_needed()
         shots.append(page.screenshot())
     picture = Image.new("RGBA", (3 * UPRIGHT["width"] + 40, UPRIGHT["height"]))
     for place, shot in enumerate(shots):

@@ -55,7 +55,7 @@ def _facts(script: str) -> str:
         return {name: [at, declared(at).scale, size(at)] for name, at in used(record.fields).items()}
 
     blockers = [(1 << bit, name) for bit in range(30) for name in reasons.blockers(1 << bit)]
-    records = plan.Plan, plan.Feature, plan.Term, plan.Subgoal, plan.Grid, plan.Axis, plan.Condition
+    records = plan.Plan, plan.Feature, plan.Term, plan.Subgoal, plan.Grid, plan.SmoothGrid, plan.Axis, plan.Condition
     offsets = {record.__name__: used(record.fields) | {"words": size(record)} for record in records}
     facts = {
         "status": layout(StatusWords),

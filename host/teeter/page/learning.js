@@ -50,14 +50,15 @@ function confirmFirst(question, undoing) {
   $(question ? "no" : "afresh").focus();
 }
 
-onTap("afresh", () => confirmFirst("Start from an empty table? It will fall many times. The present table is kept as the old one.", false));
-onTap("undo", () => confirmFirst("Go back to the old table? It replaces the present one.", true));
+onTap("afresh", () => confirmFirst("Start from an empty table? It may fall while it learns. The present table is kept.", false));
+onTap("undo", () => confirmFirst("Go back to the old table? The present one is kept.", true));
 onTap("no", () => confirmFirst(""));
 onTap("yes", async () => {
   busyUntil = now() + SAVING_MS;
   const reply = command(P.START_OVER, [], +learning.undoing);
+  const missing = learning.undoing ? "It has no old table." : "This table cannot learn. Flash the robot again.";
   confirmFirst("");
-  if ((await reply).refusal == P.MISSING) announce("The robot has no such table.");
+  if ((await reply).refusal == P.MISSING) announce(missing);
   busyUntil = policy.bytes.length = policy.size = 0;
 });
 

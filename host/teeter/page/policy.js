@@ -1,6 +1,6 @@
 // The policy's picture: the best duty at each tilt and rate, with the other states at zero. It follows the table's own
 // plan, as the firmware's `agent` does, so it holds for any grids.
-const TILT_SPAN = .2, RATE_SPAN = 2, COOL = [57, 135, 229], NEUTRAL = [150, 156, 168], WARM = [240, 140, 60];
+const TILT_SPAN = .2, RATE_SPAN = 2, COOL = [57, 135, 229], WARM = [240, 140, 60];
 const READ_MS = 200;  // in one go, so that the other chores get their turn
 const policy = { bytes: [], size: 0, edition: null };
 
@@ -17,9 +17,9 @@ async function readTable() {
   else if (policy.edition == robot.edition) drawPolicy(new Uint8Array(bytes).buffer);
 }
 
-// Gives the duty, from -1 to 1, and the number of grids that have learned something about this state.
+// From -1 to 1.
 function bestDuty(words, cells, values) {
-  const { Plan, Feature, Term, Subgoal, Grid, Axis, Condition, STATES, ZERO_CELL, ABSOLUTE, SQUARE, NORM } = facts.plan;
+  const { Plan, Feature, Term, Subgoal, Grid, SmoothGrid, Axis, Condition, STATES, ZERO_CELL, ABSOLUTE, SQUARE, NORM } = facts.plan;
   const counted = (at, size = 1) => Array.from({ length: words[at + 1] }, (_, index) => words[at] + index * size);
   const span = (at, size) => Array.from({ length: (words[at + 1] - words[at]) / size }, (_, index) => words[at] + index * size);
   const sum = numbers => numbers.reduce((total, number) => total + number, 0), value = at => values[words[at]] ?? 0;
@@ -32,6 +32,15 @@ function bestDuty(words, cells, values) {
   const drives = span(Plan.subgoals, Subgoal.words).filter(at => !words[at + Subgoal.actuator]);
   const subgoal = drives.find(at => holds(at + Subgoal.applies)) ?? drives.at(-1);
   const mirrored = value(subgoal + Subgoal.mirror) < 0, actions = counted(subgoal + Subgoal.actions);
+  if (!actions.length) {
+    const parts = counted(subgoal + Subgoal.grids, SmoothGrid.words).map(grid => {
+      const state = value(grid + SmoothGrid.value), edges = [0, ...counted(grid + SmoothGrid.edges).map(at => words[at])];
+      const distance = Math.min(Math.abs(state), edges.at(-1)), row = edges.slice(1).filter(edge => edge < distance).length;
+      const cell = words[grid + SmoothGrid.cells] + 2 * row + 1, share = (distance - edges[row]) / (edges[row + 1] - edges[row]);
+      return Math.sign(state) * (cells[cell] - ZERO_CELL + share * (cells[cell + 2] - cells[cell]));
+    });
+    return Math.max(-1, Math.min(1, sum(parts) / facts.one));
+  }
   const rows = counted(subgoal + Subgoal.grids, Grid.words).map(grid => {
     const box = span(grid + Grid.axes, Axis.words).reduce((box, axis) => {
       const edges = counted(axis + Axis.edges), level = value(axis + Axis.value) * (mirrored ? words[axis + Axis.parity] : 1);
@@ -41,19 +50,15 @@ function bestDuty(words, cells, values) {
     return cells.subarray(first, first + actions.length);
   });
   const totals = actions.map((_, column) => sum(rows.map(row => row[column]))), best = totals.indexOf(Math.max(...totals));
-  return [words[actions.at(mirrored ? -1 - best : best)] / facts.one, rows.filter(row => row.some(cell => cell != ZERO_CELL)).length];
+  return totals.every(total => total == totals[0]) ? 0 : words[actions.at(mirrored ? -1 - best : best)] / facts.one;
 }
 
 function drawPolicy(table) {
   const { width, height } = $("policy"), image = new ImageData(width, height), words = new Int32Array(table), cells = new Uint16Array(table);
-  const points = Array.from({ length: width * height }, (_, at) => {
+  for (let at = 0; at < width * height; at++) {
     const tilt = TILT_SPAN * (2 * (at % width) / (width - 1) - 1), rate = RATE_SPAN * (1 - 2 * Math.floor(at / width) / (height - 1));
-    return bestDuty(words, cells, [Math.round(tilt * facts.tilt_scale), Math.round(rate * facts.rate_scale)]);
-  });
-  const most = Math.max(1, ...points.map(([, known]) => known));
-  points.forEach(([duty, known], at) => {
-    const colour = (duty > 0 ? WARM : COOL).map((level, part) => NEUTRAL[part] + Math.sqrt(Math.abs(duty)) * (level - NEUTRAL[part]));
-    image.data.set([...colour, 255 * (known / most) ** 2], 4 * at);
-  });
+    const duty = bestDuty(words, cells, [Math.round(tilt * facts.tilt_scale), Math.round(rate * facts.rate_scale)]);
+    image.data.set([...duty > 0 ? WARM : COOL, 255 * Math.sqrt(Math.abs(duty))], 4 * at);
+  }
   $("policy").getContext("2d").putImageData(image, 0, 0);
 }

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from support import ROOT
 from support.programs import program
-from support.running import small_table
 
 from teeter.agent.table import Table
 from teeter.rehearsal import attend
@@ -22,6 +22,7 @@ PATROL = program("""
         await asyncio.sleep(0.05)
     raise ValueError("asked to crash")
 """)
+LISTED = ROOT / "tests/data/released/6c6f062/robot.table"  # it lists its actions, and has grids of several axes
 PIXELS = "[...document.getElementById('policy').getContext('2d').getImageData(0, 0, 41, 25).data]"
 
 
@@ -54,22 +55,21 @@ def test_a_program_is_tuned_paused_ended_and_started_and_its_crash_is_shown(open
 
 
 def picture(page):
-    """The sign of the duty at each point, which is 0 where nothing is drawn."""
+    """The duty at each point."""
     red, _, blue, shown = np.reshape(page.evaluate(PIXELS), (25, 41, 4)).transpose(2, 0, 1)
-    return np.where(red > 160, 1, np.where(blue > 175, -1, 0)) * (shown > 0)
+    return np.sign(red - blue) * (shown / 255) ** 2
 
 
 def test_the_policy_is_the_one_that_the_firmware_would_follow_whatever_the_grids(visit, trained):
     visit.page.tap("#to-learn")
     visit.page.wait_for_function(f"{PIXELS}.some(Boolean)")
-    for data in (small_table(), trained().read_bytes()):
+    for data in (LISTED.read_bytes(), trained().read_bytes()):
         before = visit.page.evaluate(f"String({PIXELS})")
         visit.cable.upload(data)
         visit.page.wait_for_function(f"before => String({PIXELS}) != before", arg=before)
         table = Table(data)
         table.plan.blend = 0
-        expected = np.sign(survey(table, VIEWS[0], 9))
-        assert (picture(visit.page)[::3, ::5] == expected).mean() > 0.95
+        assert np.isclose(picture(visit.page)[::3, ::5], survey(table, VIEWS[0], 9), atol=0.02).mean() > 0.95
 
 
 def test_it_starts_from_empty_after_a_confirmation_shows_the_trials_and_goes_back(visit):
@@ -82,11 +82,13 @@ def test_it_starts_from_empty_after_a_confirmation_shows_the_trials_and_goes_bac
     page.tap("#afresh")
     page.tap("#yes")
     visit.says("#verdict", "The table is empty")
+    page.wait_for_function(f"!{PIXELS}.some(Boolean)")
     for count in ("1 trial, 1 fall", "2 trials, 2 falls"):
         attend(visit.board, "stand_up")
         visit.arm()
         attend(visit.board, "hold", 1.2)
         visit.says("#trials", count)
+    page.wait_for_function(f"{PIXELS}.some(Boolean)")
     page.reload()
     page.tap("#to-learn")
     visit.says("#trials", "2 trials, 2 falls")

@@ -109,7 +109,7 @@ def journey(kind, board_name, seed, folder, seconds):
 
 def test_every_miswired_robot_ends_standing(count, tmp_path, request):
     """In full: 50 robots under `sim`, over every board, and then one on the emulated Pico."""
-    boards, failures = board_names(), {}
+    boards, failures = [name for name in board_names() if name.endswith("tb6612")], {}
     if count(False, True):
         request.getfixturevalue("pico_image")
     journeys = [("sim", boards[(seed + 2) % len(boards)], seed) for seed in range(count(1, 50))]

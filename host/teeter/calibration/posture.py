@@ -1,4 +1,4 @@
-"""The IMU's mounting, its gyro's bias, its accelerometer's offset and the balance point, from the robot lying and then standing."""
+"""The IMU's mounting and errors, and the balance point, from the robot lying and then standing."""
 
 import math
 from typing import NamedTuple

@@ -48,6 +48,7 @@ def flash(
     as_json: Json = False,
 ) -> None:
     """Put the firmware on a board that runs MicroPython. Its table, calibration and program stay."""
+    from teeter import empty_table
     from teeter.install import flashing
     from teeter.install.program_files import program_files
     from teeter.install.radio import ask_password
@@ -58,13 +59,13 @@ def flash(
     if program and no_program:
         raise typer.BadParameter("give either --program or --no-program.")
     files = program_files(program) if program else {} if no_program else None
-    board = board_for(robot)
+    board, table = board_for(robot), bytes(empty_table(load_robot(robot)))
     network = board.radio and board.radio.network
     password = ask_password(network) if network else ""
     with ExitStack() as stack, progress("Flashing") as advance:
         device = _bare_board(stack, port, robot, {network: password}) if port in SIMULATED else port
         flashed = flashing.flash(
-            board, device, advance, identity_file(load_robot(robot)), password, new_key, files, readable
+            board, device, advance, identity_file(load_robot(robot)), password, new_key, files, readable, table
         )
 
     lines = [f"Flashed a {flashed.machine}: MicroPython {flashed.micropython}, {flashed.architecture}."]

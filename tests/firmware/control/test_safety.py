@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.agents import design, subgoal
 
-from teeter import Pilot
+from teeter import Pilot, empty_table
 from teeter.agent.builder import assemble
 from teeter.agent.table import Table
 from teeter.link.reasons import stop_name
@@ -74,7 +74,7 @@ def outcome(rollout, script, checked):
             rollout.run(0.05)
             if not checked:
                 signs = rollout.mem.signs
-                signs.spin_clock = signs.runaway_clock = 0
+                signs.runaway_clock = 0
                 for wheel in signs.wheels:
                     wheel.stall_clock = wheel.silent_clock = 0
     return fault(rollout)
@@ -182,6 +182,66 @@ def test_robots_of_all_kinds_are_stopped_in_time(inject, names, limit_s, fleet, 
     late = sum(time > limit_s for time in times)
     print(f"median {np.median(times):.2f} s, worst {max(times):.2f} s, {late} late: {dict(ends)}")
     assert late <= math.ceil(0.02 * len(times)) and max(times) < 2 * limit_s and set(ends) <= names
+
+
+def of_kind(kind):
+    return (
+        load_robot("stepper")
+        if kind == "stepper"
+        else load_robot("kit").model_copy(update={"wiring": {"encoders": kind}})
+    )
+
+
+def test_a_robot_that_thrashes_on_an_empty_table_has_fallen_or_goes_on():
+    ends = Counter()
+    for seed in range(60):
+        encoders = ("two-phase", "one-phase", "none")[seed % 3]
+        robot = made_up(seed // 3).model_copy(update={"wiring": {"encoders": encoders}})
+        physical = changed(randomised(robot.physical(), np.random.default_rng(seed)))
+        rollout = started(robot, empty_table(robot), physical, seed)
+        for _ in range(4):
+            rollout.run(4)
+            ends[fault(rollout)] += 1
+            rollout.start(0.02)
+    print(dict(ends))
+    assert set(ends) <= {None, "fallen", "runaway"} and ends["runaway"] < 5 < ends["fallen"]
+
+
+def blocked_and_pushed(rollout, random):
+    rollout.world.block_wheels()
+    rollout.push(0.2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "inject", "name"),
+    [
+        ("one-phase", lifted, "picked_up"),
+        ("one-phase", jammed, "stalled"),
+        ("none", lifted, "picked_up"),
+        ("none", jammed, "picked_up"),  # nothing shows that the wheels are still
+        ("stepper", lifted, "picked_up"),
+        ("stepper", blocked_and_pushed, "stalled"),
+    ],
+)
+def test_other_motors_and_encoders_are_stopped_too(kind, inject, name):
+    robot = of_kind(kind)
+    rollout = started(robot, train(robot), robot.physical())
+    assert rollout.run(2) == pytest.approx(2)
+    inject(rollout, np.random.default_rng(0))
+    assert rollout.run(2) < 1 and fault(rollout) == name
+
+
+def test_a_stepper_that_misses_steps_on_one_side_is_found_from_the_gyro():
+    robot = of_kind("stepper")
+    world, pilot = World(robot.physical()), Pilot(robot, train(robot))
+    pilot.drive(0.4, 0)
+    while pilot.armed and world.time < 4:
+        left, right = pilot.step(*world.sense())
+        if world.time > 2:  # the left one's field runs on, and no longer pulls it
+            world.state["slipped"][0] += pilot.period * world.state["field_rate"][0] * 0.6
+        world.drive(left, right)
+        world.advance(pilot.period)
+    assert pilot.memory.run.fault == faults.STALLED and 2 < world.time < 3
 
 
 @pytest.mark.parametrize("flicker", [0, 1])

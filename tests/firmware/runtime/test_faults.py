@@ -71,7 +71,7 @@ def test_a_fault_cuts_the_motors_in_time_is_named_and_latches(fault, port, train
     for seed in range(count(1, 10)):
         with workbench(trained(), port, seed=seed) as bench:
             bench.balance()
-            bench.board.run(0.001 * seed)
+            bench.board.run(0.003 + 0.001 * seed)
             began = inject(bench) or bench.board.time
             times.append(bench.seconds_to_off(began, limit_s))
             bench.rig.imu.silent = bench.rig.imu.frozen = False
@@ -250,6 +250,7 @@ def test_a_soft_reset_with_no_warning_leaves_the_motors_off(port, trained):
 def test_a_loop_that_hangs_for_good_is_reset_and_does_not_arm_itself(native, port, trained):
     with workbench(trained(), port) as bench:
         bench.balance()
+        bench.board.run(0.003)  # until the last reply has gone, for which a write to USB may wait
         boots = bench.board.boots
         bench.board.hang(native=native)
         print(f"hung loop on {port}: off in {bench.seconds_to_off(bench.board.time, 1.0) * 1000:.0f} ms")

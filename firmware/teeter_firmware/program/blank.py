@@ -1,3 +1,3 @@
 """Each import of this gives a new, empty module, from which `stand_ins` makes a copy of one of MicroPython's."""
 
-__doc__ = None  # the build drops a module that has no statement
+__doc__ = ""  # the build drops a module that has no statement

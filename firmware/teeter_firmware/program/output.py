@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from time import sleep_ms
+from time import sleep_ms  # type: ignore[attr-defined]
 from typing import Any
 
 from ..dialect import const

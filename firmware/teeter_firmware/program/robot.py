@@ -8,11 +8,11 @@ from ..control.memory import Memory
 from ..dialect import const
 from ..link.commands import DRIVE_US, Commands
 from ..records import declared
-from ..units import Angle, Millivolts, Rate, Speed
+from ..runtime.states import IDLE
+from ..units import Angle, FineHeading, FineLength, Millivolts, Rate, Speed
 from .files import Files
 from .moves import STRAIGHT, TURN, Approach
 from .named import Parameter, Value, add_parameter, add_value
-from .odometer import Odometer
 from .shared_bus import SharedBus
 
 LOOK_MS = const(20)  # how often a wait or a move looks at the robot
@@ -22,6 +22,8 @@ HOLD_TURN = 0.5  # the most rad/s that a straight uses to keep its heading
 _SPEED_STEPS = const(declared(Speed).scale)
 _RATE_STEPS = const(declared(Rate).scale)
 _ANGLE_STEPS = const(declared(Angle).scale)
+_METRE_STEPS = const(declared(FineLength).scale)
+_RADIAN_STEPS = const(declared(FineHeading).scale)
 _VOLT_STEPS = const(declared(Millivolts).scale)
 
 
@@ -29,7 +31,9 @@ class Robot:
     def __init__(self, commands: Commands, bus: SharedBus, files: Files) -> None:
         self._commands, self._files = commands, files
         self._arming, self._timer = commands.arming, commands.timer
-        self._odometer = Odometer(commands.arming)
+        self._sums = [self._timer.mem.estimate.rolled, self._timer.mem.estimate.turned]  # the estimator's, which wrap
+        self._totals = [0, 0]
+        self._busy = False  # with a job, in the last round
         self._speed = self._turn = 0  # the program's command, in fixed point
         self._armed_ms = LET_GO_MS if self.armed else 0
         self._followed_ms = ticks_ms()
@@ -63,11 +67,11 @@ class Robot:
 
     @property
     def distance(self) -> float:
-        return self._odometer.distance
+        return self._total(0, self._timer.mem.estimate.rolled) / _METRE_STEPS
 
     @property
     def heading(self) -> float:
-        return self._odometer.heading
+        return self._total(1, self._timer.mem.estimate.turned) / _RADIAN_STEPS
 
     @property
     def battery(self) -> float:
@@ -126,11 +130,20 @@ class Robot:
             self._speed = round(max(-TOP_SPEED, min(speed * _SPEED_STEPS, TOP_SPEED)))
             self._turn = round(max(-TOP_TURN, min(turn * _RATE_STEPS, TOP_TURN)))
 
+    def _total(self, which: int, word: int) -> int:
+        self._totals[which] += ticks_diff(word, self._sums[which])
+        self._sums[which] = word
+        return self._totals[which]
+
     def _follow(self, may_drive: bool, renew: bool) -> None:
         """Called on every round. The program's command holds for half a second from each that will `renew` it."""
         now_ms, timer = ticks_ms(), self._timer
         elapsed_ms, self._followed_ms = ticks_diff(now_ms, self._followed_ms), now_ms
-        self._odometer.follow()
+        if self._busy:  # an upload clears the estimator's sums, and calibration spins the wheels
+            self._sums = [timer.mem.estimate.rolled, timer.mem.estimate.turned]
+        self._busy = self._arming.job != IDLE
+        self._total(0, timer.mem.estimate.rolled)
+        self._total(1, timer.mem.estimate.turned)
         self._armed_ms = min(self._armed_ms + elapsed_ms, LET_GO_MS)
         if not self.armed:
             self._speed = self._turn = self._armed_ms = 0

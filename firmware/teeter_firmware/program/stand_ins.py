@@ -75,7 +75,7 @@ class StandIns:
                 return machine.Pin(pin, *arguments, **options)
 
         self._pin_kind = Pin
-        changes = {name: self._opener(name) for name in ("I2C", "SoftI2C", "UART", "SPI", "PWM", "ADC", "Timer")}
+        changes: dict = {name: self._opener(name) for name in ("I2C", "SoftI2C", "UART", "SPI", "PWM", "ADC", "Timer")}
         for name in ("reset", "soft_reset", "lightsleep", "deepsleep"):
             changes[name] = guard(getattr(machine, name))
         changes.update({"Pin": Pin, "time_pulse_us": time_pulse_us})

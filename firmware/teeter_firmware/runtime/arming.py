@@ -125,6 +125,7 @@ class Arming:
         """Called on every round of the main loop, at least once in 10 ms unless flash is being written."""
         elapsed_ms = min(ticks_diff(now_ms, self._polled_ms), LONGEST_ROUND_MS)
         self._polled_ms = now_ms
+        self._posture.follow_wheels(self.timer.shared.ticks, self.timer.shared.period_us)
         if self.timer.error:
             self._recover()
         elif self.powered:

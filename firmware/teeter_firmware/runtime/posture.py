@@ -1,21 +1,23 @@
 """Watches how a person handles the robot while its motors are off."""
 
+from time import ticks_diff  # type: ignore[attr-defined]
+
 from ..control.faults import NOT_STILL, ROLLING, TILTED
 from ..control.memory import Memory
 from ..dialect import const
 from ..records import fixed
-from ..units import Angle, Force, Rate, Speed
+from ..units import Angle, FineLength, Force, Rate
 from .states import CARRIED_OFF, HELD_UPRIGHT, LAID_DOWN, NOT_HELD, WARNING_OVER
 
 ARM_TILT = const(fixed(Angle, 0.3))
 STILL_TILT = const(fixed(Angle, 0.15))
-STILL_SWAY = const(fixed(Angle, 0.05))  # from where it was when the wait began
+STILL_SWAY = const(fixed(Angle, 0.05))  # the most that the tilt may change while it is held still
 LYING_TILT = const(fixed(Angle, 0.6))
 STILL_RATE = const(fixed(Rate, 0.5))  # more than a hand trembles
-ARM_SPEED = const(fixed(Speed, 0.3))
+ARM_TRAVEL = const(fixed(FineLength, 0.3) // 1_000_000)  # in a microsecond: 0.3 m/s
 RESTING_FORCE = const(fixed(Force, 1) // 16)  # a change of this much along any axis is a turn of about 4 degrees
 
-ROLLING_MS = const(200)  # for which it still counts as rolling, since a save makes the estimator start from 0
+WHEELS_US = const(40_000)  # over which the wheels' speed is measured
 LYING_MS = const(500)
 STILL_MS = const(1000)
 WARNING_MS = const(640)
@@ -27,26 +29,34 @@ class Posture:
         self.mem = mem
         self._force = [0, 0, 0]  # the accelerometer, smoothed
         self._resting_force = [0, 0, 0]  # the same when it came to rest
-        self._still_tilt = self._still_ms = self._resting_ms = self._lifted_ms = self._rolling_ms = 0
+        self._still_tilt = self._still_ms = self._resting_ms = self._lifted_ms = 0
+        self._rolled = self._rolled_tick = 0
+        self._fast = 0  # measurements in a row
 
     def forget(self) -> None:
-        """Nothing that has been seen so far counts."""
+        """Start counting the time in each posture again."""
         self._still_ms = self._resting_ms = 0
 
     def blockers(self) -> int:
         mem = self.mem
         if self._leans_past(ARM_TILT):
             return TILTED
-        if self._rolling_ms or abs(mem.estimate.ground_speed) > ARM_SPEED:
+        if self._fast > 1:
             return ROLLING
         moving = max(abs(mem.state.rate), abs(mem.estimate.turn_rate)) > STILL_RATE
         return NOT_STILL if moving or abs(mem.state.tilt) > STILL_TILT else 0
 
+    def follow_wheels(self, tick: int, period_us: int) -> None:
+        """By the encoders alone, since the estimator's speed lags, and starts from 0 after each save."""
+        elapsed_us = ticks_diff(tick, self._rolled_tick) * period_us
+        if elapsed_us >= WHEELS_US:
+            fast = abs(ticks_diff(self.mem.estimate.rolled, self._rolled)) > ARM_TRAVEL * elapsed_us
+            self._fast = min(self._fast + 1, 2) if fast else 0
+            self._rolled, self._rolled_tick = self.mem.estimate.rolled, tick
+
     def watch(self, elapsed_ms: int) -> int:
         """Count the time spent in each posture, and return the conditions that `states` names."""
         mem = self.mem
-        fast = abs(mem.estimate.ground_speed) > ARM_SPEED
-        self._rolling_ms = ROLLING_MS if fast else max(self._rolling_ms - elapsed_ms, 0)
         # Upside down is not lying: that is how it hangs in a person's hands during calibration.
         lying = self._leans_past(LYING_TILT) and mem.estimate.accel[2] > -fixed(Force, 1) // 2
         self._resting_ms = min(self._resting_ms + elapsed_ms, LYING_MS) if self._at_rest() and lying else 0
@@ -65,7 +75,7 @@ class Posture:
         return found | CARRIED_OFF if self._lifted_ms == GESTURE_MS else found
 
     def _leans_past(self, tilt: int) -> bool:
-        """Or by 60 degrees in any direction, since the tilt does not show a robot on its side or on its head."""
+        """Also true past 60 degrees in any direction, since the tilt does not show a robot on its side or head."""
         mem = self.mem
         return abs(mem.state.tilt) > min(tilt, mem.settings.fall_tilt) or mem.estimate.accel[2] < fixed(Force, 1) // 2
 

@@ -80,8 +80,8 @@ def run(
             draw_room(room, path)
     traceback = watch.status.traceback and watch.status.traceback.replace('"<run>"', f'"{file}"')
     if as_json:
-        result = {"program": watch.state, "output": watch.printed, "traceback": traceback, "armed": watch.status.armed}
-        result |= {"last_stop": watch.status.last_stop, "problems": watch.problems, "seconds": round(watch.seconds, 3)}
+        result: dict = {"program": watch.state, "output": watch.printed, "traceback": traceback}
+        result |= {"armed": watch.status.armed, "problems": watch.problems, "seconds": round(watch.seconds, 3)}
         place = {"room": {name: room[name] for name in ("x", "y", "heading", "bumps")}} if room else {}
         report(as_json, result | place, "")
     if complaints := [*filter(None, [traceback]), *watch.problems]:

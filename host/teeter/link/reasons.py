@@ -21,7 +21,7 @@ def _encoder(side: str) -> Reason:
 
 
 REASONS = {
-    "fallen": Reason("It fell over.", "Stand it up. If it always falls, run `teeter calibrate` and train again."),
+    "fallen": Reason("It fell over.", "Stand it up. If it always falls, run `teeter calibrate` again."),
     "picked_up": Reason("Its wheels spun with no floor under them.", "Put it on a floor that grips."),
     "runaway": Reason(
         "Its wheels ran flat out without catching it.",
@@ -33,9 +33,9 @@ REASONS = {
         "For steppers, raise the drivers' current or lower `motor.no_load_rpm`.",
     ),
     "shaking": Reason(
-        "It shook and could not calm itself. `teeter status` says at what frequency.",
+        "It shook for 8 s, and learning did not cure that. `teeter status` says at what frequency.",
         "Above 10 Hz, stiffen the frame and fix the IMU and the battery down firmly. "
-        "Below, tighten the wheels and gears, and run `teeter calibrate` and `teeter train` again.",
+        "Below, tighten the wheels and gears, and run `teeter calibrate` again.",
     ),
     "left_encoder": _encoder("left"),
     "right_encoder": _encoder("right"),
@@ -76,7 +76,7 @@ REASONS = {
         "The board's supply dipped, and it restarted.",
         "Charge the battery, and put 100 uF or more across the motor supply.",
     ),
-    "no_table": Reason("The board has no table.", "Run `teeter train`, then `teeter upload`."),
+    "no_table": Reason("The board has no table.", "Run `teeter learn`, or `teeter train` and then `teeter upload`."),
     "not_calibrated": Reason("The robot has not been calibrated.", "Run `teeter calibrate`."),
     "no_imu": Reason("No IMU gives readings.", _IMU_WIRES),
     "unknown_imu": Reason(

@@ -49,7 +49,7 @@ class Filesystem:
                 processor.stall(stall_us)
 
     def open(self, path: str, mode: str = "r", encoding: str = "") -> "File":
-        flags = lfs.LFSFileFlag
+        flags: Any = lfs.LFSFileFlag
         appending = flags.creat | flags.append | (flags.rdwr if "+" in mode else flags.wronly)
         return File(self, self.call(lfs.file_open, path, appending if "a" in mode else mode), "b" not in mode)
 

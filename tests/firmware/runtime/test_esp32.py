@@ -1,7 +1,7 @@
 """What goes wrong only on an ESP32: panics, brownouts, its I2C driver, its PWM and its pulse counters."""
 
 import pytest
-from support.running import board_with, running, small_table
+from support.running import board_with, grown, keeper_of, running, small_table
 from support.workbench import workbench
 
 import teeter
@@ -85,10 +85,9 @@ def test_wheels_that_turn_during_a_flash_write_do_not_crash_it():
         assert robot.board.boots == 1
 
 
-def test_the_table_leaves_room_for_the_machine_code():
-    """Board files could once ask for 96 KB, and they still open."""
-    with (
-        board_with(board="esp32-tb6612", config={"table_capacity": 96 * 1024}) as board,
-        teeter.connect(board) as robot,
-    ):
-        assert robot.status().table_capacity == 48 * 1024
+def test_the_tables_buffer_is_as_large_as_the_table_and_grows_for_a_larger_one():
+    larger = grown(small_table(), 30_000)
+    with board_with(small_table(), board="esp32-tb6612") as board, teeter.connect(board) as robot:
+        assert len(keeper_of(board).table) == max(8192, len(small_table()))
+        robot.upload(larger)
+        assert robot.download() == larger and len(keeper_of(board).table) == len(larger)

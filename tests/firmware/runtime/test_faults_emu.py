@@ -37,7 +37,6 @@ def faulty_poll(self, now_ms, quiet):
     poll(self, now_ms, quiet)
 
 timer.finish, keeper.Keeper.poll = faulty_finish, faulty_poll
-app.RP2_RESERVE_BYTES //= 2  # most of the firmware is loaded already
 app.run()
 """
 

@@ -10,6 +10,7 @@ from ..control.memory import Memory
 from ..control.writes import PLAN
 from ..dialect import const
 from ..records import size
+from ..runtime.heap import room
 from ..runtime.states import CALIBRATING, WARNING
 from ..runtime.timer_state import MAX_SOURCES, BoardMemory
 from ..storage.keeper import Keeper
@@ -144,7 +145,7 @@ class Commands:
         if exchange.flag:
             gc.collect()
         exchange.put(gc.mem_alloc())  # type: ignore[attr-defined]
-        exchange.put(gc.mem_free() if exchange.flag else 0)  # type: ignore[attr-defined]
+        exchange.put(room() if exchange.flag else 0)
         return DONE
 
     def _ip_address(self, exchange: Exchange) -> int:

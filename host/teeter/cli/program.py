@@ -2,8 +2,10 @@
 
 import codecs
 import math
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +17,6 @@ from teeter.errors import TeeterError
 
 if TYPE_CHECKING:
     from teeter.link.client import Client
-    from teeter.link.description import Status
     from teeter.link.program import Run
 
 app = typer.Typer()
@@ -63,69 +64,64 @@ def run(
             client = stack.enter_context(teeter.connect(board))
         else:
             client = stack.enter_context(open_client(port))
-        before = room_of(client, port)
-        if path and not before:
+        watch = _Watch(client, partial(room_of, client, port), as_json)
+        if path and not watch.room:
             raise TeeterError("--path needs a simulated robot in a room: --port sim or emu, or `teeter serve --room`")
         if client.board and client.description.chip.startswith("rp2"):  # an ESP32 compiles only while it is stopped
             client.arm()
         elif not (as_json or client.board or client.status().armed):
             typer.echo("The robot is not balancing. Lay it down and stand it up to arm it.", err=True)
-        watch = _Watch(client, as_json)
-        watch.follow(start_program(client.link, source, leased=True), limit_s)
-        room = room_of(client, port)
-    if room and before:
-        room["bumps"] -= before["bumps"]
-        watch.problems += [f"The robot hit a wall ({room['bumps']}x)."] * bool(room["bumps"])
-        if path:
-            draw_room(room, path)
-    traceback = watch.status.traceback and watch.status.traceback.replace('"<run>"', f'"{file}"')
+        began = client.time
+        watch.follow(started := start_program(client.link, source, leased=True), began + limit_s)
+        status, taken_s = client.status(), client.time - began
+    if path and watch.room:
+        draw_room(watch.room, path)
+    traceback = status.traceback and status.traceback.replace('"<run>"', f'"{file}"')
     if as_json:
-        result: dict = {"program": watch.state, "output": watch.printed, "traceback": traceback}
-        result |= {"armed": watch.status.armed, "problems": watch.problems, "seconds": round(watch.seconds, 3)}
-        place = {"room": {name: room[name] for name in ("x", "y", "heading", "bumps")}} if room else {}
-        report(as_json, result | place, "")
-    if complaints := [*filter(None, [traceback]), *watch.problems]:
-        typer.echo("\n".join(complaints), err=True)
+        result = {"program": started.state, "output": watch.printed, "traceback": traceback, "armed": status.armed}
+        room = {"room": {name: watch.room[name] for name in ("x", "y", "heading", "bumps")}} if watch.room else {}
+        report(as_json, {**result, "problems": watch.problems, "seconds": round(taken_s, 3), **room}, "")
+    if traceback:
+        typer.echo(traceback, err=True)
+    if traceback or watch.problems:
         raise typer.Exit(1)
 
 
 class _Watch:
-    """Follows a program, and notes what goes wrong with the robot meanwhile."""
+    """Follows a program, and says what goes wrong with the robot as it happens."""
 
-    def __init__(self, client: "Client", as_json: bool) -> None:
-        self._client, self._as_json = client, as_json
+    def __init__(self, client: "Client", find_room: Callable[[], dict | None], as_json: bool) -> None:
+        self._client, self._find_room, self._as_json = client, find_room, as_json
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self.status: Status = client.status()
+        self._status, self._end_s = client.status_words(), math.inf
+        self.room = find_room()
         self.printed = ""  # with --json
         self.problems: list[str] = []
 
-    def follow(self, run: "Run", limit_s: float) -> None:
+    def follow(self, run: "Run", end_s: float) -> None:
         """Until it ends, its time is up or Ctrl-C is pressed."""
-        client = self._client
-        began, looked, ended = client.time, -math.inf, False
-        must_arm = bool(client.board) and not self.status.armed
+        client, looked_s, self._end_s = self._client, -math.inf, end_s
+        must_arm = bool(client.board) and not client.status_words().armed
         try:
             for piece in run.output():
                 self._show(piece)
-                if client.time - looked >= LOOK_S:
-                    looked = client.time
+                if client.time - looked_s >= LOOK_S or must_arm:
+                    looked_s = client.time
                     self._look()
-                if must_arm and not self.status.program_loading:
+                if must_arm and not self._status.program_loading:
                     must_arm = False
                     client.arm()
-                if client.time - began >= limit_s and not ended:
-                    ended = True
+                if client.time >= self._end_s:
                     run.end()
         except (KeyboardInterrupt, BrokenPipeError):
-            ended = True
+            self._end_s = -math.inf
             run.end()
             with suppress(KeyboardInterrupt):
                 for _ in run.output():
                     pass
         self._look()
-        self.state, self.seconds = run.state, client.time - began
-        if run.state in ENDINGS and not (run.state == "ended" and ended):
-            self.problems.append(ENDINGS[run.state])
+        if run.state in ENDINGS and not (run.state == "ended" and client.time >= self._end_s):
+            self._complain(ENDINGS[run.state])
 
     def _show(self, piece: bytes) -> None:
         if self._as_json:
@@ -134,14 +130,26 @@ class _Watch:
             print(self._decode(piece), end="", flush=True)
 
     def _look(self) -> None:
-        from teeter.link.reasons import explain
+        from teeter.link.reasons import explain, stop_name
         from teeter.link.requests import Refusal
 
+        before, room = self._status, self.room
         with suppress(Refusal):  # the program has taken all the memory, and is about to fail
-            before, self.status = self.status, self._client.status()
-            stop = self.status.last_stop
-            if not self.status.armed and (before.armed or stop != before.last_stop) and stop and stop != "stopped":
-                self.problems.append(f"The robot stopped balancing ({stop}). {explain(stop)}")
+            self._status = self._client.status_words()
+        self.room = room and self._find_room()
+        if room and self.room and self.room["bumps"] > room["bumps"]:
+            self._complain("The robot hit a wall.")
+        stop = stop_name(self._status.last_stop)
+        is_news = not self._status.armed and (before.armed or self._status.last_stop != before.last_stop)
+        if is_news and stop and stop != "stopped":
+            self._complain(f"The robot stopped balancing, and fell. {explain(stop)}")
+            if self._client.board:  # nobody is there to stand it up
+                self._end_s = min(self._end_s, self._client.time + 1)
+
+    def _complain(self, problem: str) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)
+            typer.echo(problem, err=True)
 
 
 class Action(StrEnum):

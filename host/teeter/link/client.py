@@ -67,11 +67,11 @@ class Client:
     def _describe(self) -> Description:
         """It takes many requests, so it is read again if a program changed it meanwhile."""
         while True:
-            edition = StatusWords(self.link.ask(protocol.STATUS).payload).edition
+            edition = self.status_words().edition
             rows: list[Any] = []
             while more := json.loads(self.link.ask(protocol.DESCRIBE, pack(len(rows))).payload):
                 rows += more
-            if edition == StatusWords(self.link.ask(protocol.STATUS).payload).edition:
+            if edition == self.status_words().edition:
                 return Description.parse(edition, rows)
 
     @property
@@ -87,8 +87,12 @@ class Client:
         """Radians a second in one step of the raw gyro channels."""
         return self.status().gyro_scale
 
+    def status_words(self) -> StatusWords:
+        """As the board gives it, in one request."""
+        return StatusWords(self.link.ask(protocol.STATUS).payload)
+
     def status(self) -> Status:
-        words = StatusWords(self.link.ask(protocol.STATUS).payload)
+        words = self.status_words()
         if self._description and self._description.edition != words.edition:
             self._description = None
         news = self.link.sessions, words.edition, words.armed, words.unsaved, words.rollbacks, words.ticks // 100
@@ -104,7 +108,7 @@ class Client:
     def start_program(self) -> None:
         """Resume a paused program, or else start the installed one. It cannot arm the robot."""
         with _reworded(protocol.MISSING, "no program is installed: use `teeter flash ROBOT --program FILE`"):
-            self.link.ask(protocol.PROGRAM, pack(self.status().ticks), protocol.START_PROGRAM)
+            self.link.ask(protocol.PROGRAM, pack(self.status_words().ticks), protocol.START_PROGRAM)
 
     def pause_program(self) -> None:
         self.link.ask(protocol.PROGRAM, pack(0), protocol.PAUSE_PROGRAM)
@@ -115,7 +119,7 @@ class Client:
 
     def await_program(self) -> None:
         """Wait until the program has reached its first await, and so declared what it declares before that."""
-        while self.status().program_loading:
+        while self.status_words().program_loading:
             self.wait(0.02)
 
     def heap_bytes(self) -> int:

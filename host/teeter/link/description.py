@@ -174,7 +174,6 @@ class Status:
     late_ticks: int
     imu_errors: int
     program: str | None = None  # running, paused, finished, failed or ended; None if the board has had none
-    program_loading: bool = False  # it has not yet reached its first await
     traceback: str | None = None  # of a program that failed
 
     @classmethod

@@ -102,7 +102,7 @@ class Link:
         self._advice = getattr(port, "advice", "Check its cable and its power")
         self.telemetry: list[Frame] | None = None  # frames are kept here while there is a list
         self.sessions = 0  # more than one means that the board has restarted
-        self.heartbeat: Callable[[], object] | None = None  # called often while it waits
+        self.heartbeat: Callable[[], object] | None = None  # called often, while it waits and between requests
         self._splitter = Splitter()
         self._number = 0
         self._beat_s = 0.0
@@ -128,6 +128,7 @@ class Link:
 
     def ask(self, kind: int, payload: bytes = b"", flag: int = 0) -> Frame:
         """The reply to a request, which the board has then carried out exactly once. Raises Refusal if it has not."""
+        self._beat()
         reply = self._request(kind, payload, flag)
         restarted = reply.flag == protocol.NO_SESSION if reply else PROMPT in self._chatter
         if restarted and kind != protocol.BEGIN:
@@ -143,10 +144,13 @@ class Link:
         end = self.clock() + seconds
         self._receive(0)
         while (left := end - self.clock()) > 1e-6:
-            if self.heartbeat and self.clock() - self._beat_s >= HEARTBEAT_S:
-                self._beat_s = self.clock()
-                self.heartbeat()
             self._receive(min(left, HEARTBEAT_S))
+            self._beat()
+
+    def _beat(self) -> None:
+        if self.heartbeat and self.clock() - self._beat_s >= HEARTBEAT_S:
+            self._beat_s = self.clock()
+            self.heartbeat()
 
     def _request(self, kind: int, payload: bytes, flag: int) -> Frame | None:
         self._number = (self._number + 1) % 65536

@@ -2,10 +2,10 @@
 const TREND_TONES = ["", "good", "", "bad"], HISTORY_MS = 500, SAVING_MS = 8000;
 const learning = { history: null, historyAt: 0, undoing: false };
 
-function verdict({ novice, proof, trend, trials }) {
+function verdict({ novice, proof, trend, trials, rollbacks }) {
   if (robot.worse) return ["bad", "Learning made it worse.", "It has stopped learning. The last good table comes back when the motors go off."];
-  const rolled = robot.rollbacks ? `Rolled back to the last good table ${counted(robot.rollbacks, "time")}.` : "";
-  if (novice) return ["", trials ? "Learning from an empty table." : "The table is empty.", "It learns by falling. Stand it up and arm it each time."];
+  const rolled = rollbacks ? `Rolled back to the last good table ${counted(rollbacks, "time")}.` : "";
+  if (novice) return ["", trials ? "Learning from an empty table." : "The table is empty.", "If it falls, stand it up and arm it again."];
   if (trend == 3) return ["bad", "It sways more than it did at first.", rolled];
   if (proof >= facts.proved) return ["good", "What it has learned is proved.", rolled];
   return [rolled && "warn", "Nothing new is proved yet.", rolled];

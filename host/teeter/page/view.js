@@ -67,6 +67,7 @@ function note(cause, step) {
   if (robot.program_state == P.PROGRAM_FAILED && document.body.dataset.tab != "program") {
     return "The program crashed. " + plain(program.traceback?.trim().split("\n").pop().slice(0, 60) ?? "");
   }
+  if (robot.worse && $("learn").hidden) return "Learning made it worse. See Learn.";
   return roundTrip() > SLOW_MS ? `Slow link (${trip}): it answers late.` : "";
 }
 

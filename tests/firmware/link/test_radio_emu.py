@@ -60,11 +60,11 @@ def test_flashed_by_mpremote_it_is_driven_and_recorded_over_wi_fi_with_no_missed
         robot.wait(0.1)
         vanishing.vanished = True  # with no limit on unanswered writes, this would hang the main loop
         robot.wait(1.8)
-        for _ in range(count(0, 1)):  # the network goes, and comes back
-            networks, board.air.networks = board.air.networks, {}
+        for _ in range(count(0, 1)):  # the network changes to WPA3, and the robot joins it again
+            board.air.wpa3_only.add("home")
+            board.run(1)
+            assert teeter.connect(board).ip_address() is None
             board.run(17)
-            board.air.networks = networks
-            board.run(15)
         status = robot.status()
         assert (status.armed, status.late_ticks) == (True, 0)
         robot.stop()

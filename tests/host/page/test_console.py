@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from support import ROOT
 from support.programs import program
+from support.running import keeper_of
 
 from teeter.agent.table import Table
 from teeter.rehearsal import attend
 from teeter.tuning.policy_map import VIEWS, survey
+from teeter_firmware.control.history import History, note_sway
 from teeter_sim.room import Room
 
 PATROL = program("""
@@ -97,3 +99,18 @@ def test_it_starts_from_empty_after_a_confirmation_shows_the_trials_and_goes_bac
     page.tap("#yes")
     page.wait_for_function("!document.getElementById('verdict').innerText.includes('empty')")
     assert visit.cable.download() == old
+
+
+def test_a_robot_that_got_worse_is_drawn_so_after_a_reload_too_and_a_rollback_is_told(visit):
+    page, history = visit.page, History(keeper_of(visit.board).judge.known)
+    with visit.board.lock:
+        for sway in (50, 60, 200, 300, 400):
+            note_sway(history, sway)
+        history.rollbacks = 2
+    for _ in range(2):
+        page.tap("#to-learn")
+        visit.says("#sway", "worse")
+        heights = page.locator("#sway polyline.bad").evaluate("line => [...line.points].map(point => 28 - point.y)")
+        assert heights[1:] == pytest.approx([26 * sway / 400 for sway in (50, 60, 200, 300, 400)], abs=0.01)
+        assert "Rolled back to the last good table 2 times" in page.inner_text("#verdict")
+        page.reload()

@@ -31,8 +31,8 @@ from .runtime.timer import TickTimer
 from .storage.keeper import Keeper
 from .storage.parameters import Parameters
 
-PROGRAM_BYTES = const(36_000)  # the support for programs takes 23,000, and the rest must still have room to work in
-LOADING_US = const(2_000_000)  # for which loading it may keep the main loop away
+PROGRAM_BYTES = const(44_000)  # free, to load the support for programs: that takes 32,000, and leaves 10,000
+LOADING_US = const(2_000_000)  # loading it may keep the main loop away for this long
 
 
 class Runtime:

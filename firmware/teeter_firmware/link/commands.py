@@ -1,4 +1,4 @@
-"""The requests that run the robot; `protocol` says what each holds. Those allowed while armed allocate nothing."""
+"""The requests that run the robot; `protocol` says what each holds. Those that are polled allocate nothing."""
 
 import gc
 from time import ticks_diff  # type: ignore[attr-defined]
@@ -56,7 +56,7 @@ from .status import StatusWords
 from .transfers import Transfers
 
 DRIVE_US = const(500_000)  # how long a drive command holds
-STAMPED_DRIVE_US = const(250_000)  # and one from the page, which sends twenty a second
+STAMPED_DRIVE_US = const(250_000)  # the same for one with a tick count, as the page sends twenty times a second
 STALE_US = const(1_000_000)  # a command that was given longer ago than this may no longer be meant
 STALE_STOP_US = const(10_000_000)
 MOST_WORDS = const(MAX_PAYLOAD // 4)
@@ -70,7 +70,7 @@ class Commands:
         self.description = Description(config, keeper)
         self.peers = peers
         self.wifi = wifi
-        self.status: StatusWords = StatusWords()  # the program's words are kept up to date by whoever runs it
+        self.status: StatusWords = StatusWords()  # `program.runner` writes the program's words
         self.driver: Exchange | None = None  # the client whose last command was to move
         self.arming = keeper.arming
         self.parameters = keeper.parameters
@@ -168,7 +168,7 @@ class Commands:
         return BLOCKED if blockers else DONE
 
     def _stop(self, exchange: Exchange) -> int:
-        """One that was pressed long ago, or before this run began, was not meant for it."""
+        """A stop that was pressed long ago, or before this run began, is refused."""
         shared = self.timer.shared
         most = STALE_STOP_US // shared.period_us
         if self.arming.armed:

@@ -10,8 +10,8 @@ from ..dialect import const, micropython, ptr8
 DELIMITER = const(2)  # Ctrl-C is 3, so the two differ in their lowest bit
 FIRST_CODE = const(4)
 LONGEST_RUN = const(125)
-FULL_RUN = const(254)  # the code of a longest run, which neither byte follows
-LAST_RUN = const(255)  # the code of the rest of the frame
+FULL_RUN = const(254)  # the code for LONGEST_RUN bytes with no 2 or 3 after them
+LAST_RUN = const(255)  # the code for a run that ends the frame
 
 KIND = const(0)
 FLAG = const(1)

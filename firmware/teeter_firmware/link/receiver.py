@@ -23,7 +23,7 @@ from .protocol import (
     UPLOAD,
 )
 
-WORKING_BYTES = const(16_384)  # of the heap, that a table must leave free
+WORKING_BYTES = const(16_384)  # a larger table must leave this much of the heap free
 _MOST_WORDS = const(1 + CHUNK_BYTES // 4)
 
 

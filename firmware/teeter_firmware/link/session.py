@@ -58,7 +58,7 @@ class Session:
         self.handlers.update(self.commands.transfers.handlers())
         self.handlers.update(self.receiver.handlers())
         self.handlers.update({BEGIN: (self._begin, ALWAYS, 0, 0), LEAVE: (self._leave, ALWAYS, 0, 0)})
-        self._owner = self.peers[0]  # of the job that is under way: calibration, an upload or hil
+        self._owner = self.peers[0]  # the client whose job is under way: calibration, an upload or hil
         self._carry_out = self._dispatch  # bound now, since binding a method allocates
 
     def serve(self, now_ms: int) -> None:

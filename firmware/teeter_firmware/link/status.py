@@ -11,7 +11,7 @@ class StatusWords(Record):
     armed: Flag
     warning: Flag  # it is about to arm itself
     blockers: int  # one bit for each, from `control.faults`
-    last_stop: int  # likewise a fault
+    last_stop: int  # the fault that ended the last run
     calibrated: Flag
     table_bytes: int
     period_us: int
@@ -21,9 +21,9 @@ class StatusWords(Record):
     turn_rate: Rate
     max_speed: Speed  # what it can do now
     max_turn: Rate
-    shaking: Frequency  # at which it last shook in this run
+    shaking: Frequency  # of the last shaking in this run
     battery: Millivolts
-    battery_floor: Millivolts  # below which it stops
+    battery_floor: Millivolts  # it stops below this
     worse: Flag
     unsaved: Flag
     flash_failed: Flag

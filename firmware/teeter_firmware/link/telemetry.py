@@ -1,4 +1,4 @@
-"""Sends the tick's samples and writes to each client that asks for them, in frames.
+"""Sends the tick's samples, and the log of writes, to each client that asks for them.
 
 A frame of samples is numbered with the low half of its first tick's number, and its flag counts the events that have
 been sent. Its payload is 16-bit words: the high halves of that tick's number and of its time, then the samples.
@@ -13,14 +13,14 @@ from .exchange import Exchange
 from .frames import FRAME_BYTES, HEADER_BYTES, MAX_PAYLOAD, put_header, put_word
 from .protocol import EVENTS, SAMPLES
 
-MARGIN = const(16)  # of either ring, left to the tick while a frame is made
+MARGIN = const(16)  # entries of each ring that the tick may write while a frame is being made
 LEAD_BYTES = const(4)
 MOST_SAMPLES = const(6)  # in one frame, so that they are not held back for long
 MOST_EVENTS = const(19)
 ALWAYS_SENT = const(FIRST_SOURCE - TIME_LOW)  # words of each sample that come before its channels
 FRAME_TICKS = const(48)  # the most that one frame of a thinned stream spans
 FRAME_COST = const(16)  # bytes that a frame takes on a serial line besides its samples
-REPLY_BYTES_PER_S = const(200)  # of a serial line, kept free for replies
+REPLY_BYTES_PER_S = const(200)  # this much of a serial line is kept free for replies
 
 
 @micropython.viper

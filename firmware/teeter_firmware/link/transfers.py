@@ -36,7 +36,7 @@ class Transfers:
         return {OPEN: (self._open, ALWAYS, 1, 1), READ: (self._read, ALWAYS, 1, 2)}
 
     def take_snapshot(self) -> None:
-        """Only between ticks. It goes behind the table if there is room, as a used heap may have no gap so large."""
+        """Copy `mem` while the tick is paused. Spare room after the table is used first, as the heap may be full."""
         mem, length = self.keeper.timer.mem, 4 * size(Memory) + 4
         start, self._snapshot = len(self.keeper.table) - length, b""
         self._snapshot = memoryview(self.keeper.table)[start:] if start >= self.keeper.size else bytearray(length)

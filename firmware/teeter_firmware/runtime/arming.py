@@ -45,7 +45,7 @@ from .states import (
 )
 from .timer import TickTimer
 
-LONGEST_ROUND_MS = const(20)  # of the main loop; any longer and the robot has not been watched
+LONGEST_ROUND_MS = const(20)  # a longer round counts as this long, since the posture was not watched meanwhile
 WATCHDOG_MS = const(400)
 JOG_US = const(300_000)
 
@@ -68,7 +68,7 @@ class Arming:
         self.state = RESTARTED if self.last_stop else LOCKED
         self.armed = False  # the state is BALANCING
         self.powered = False  # it is BALANCING or JOGGING
-        self.armed_tick = 0  # at which the last run began
+        self.armed_tick = 0  # the tick at which the last run began
         self.compiling = False  # a program is loading, which would hold up soft ticks
         self.health = Health(timer)
         self._posture = Posture(timer.mem)
@@ -118,7 +118,7 @@ class Arming:
         self.begin_job(IDLE)
 
     def note_job(self) -> None:
-        """The host is working on the robot, so it must be laid down afresh before it arms itself."""
+        """The host is working on the robot, so the arming gesture must start again."""
         self._interrupt(HOST_JOB, STOPPED)
 
     def poll(self, now_ms: int) -> None:
@@ -138,7 +138,7 @@ class Arming:
         timer, health = self.timer, self.health
         if not (timer.mem.run.armed or timer.shared.jogging):  # the tick has ended it
             fault = health.cause(timer.shared.ended_by)
-            self._interrupt(FALL if fault == FALLEN or fault == RUNAWAY else FAULT, fault)  # a failed catch is either
+            self._interrupt(FALL if fault == FALLEN or fault == RUNAWAY else FAULT, fault)
         elif fault := health.timer_fault(now_ms) or (self.armed and health.battery_fault(elapsed_ms)):
             self._interrupt(FAULT, fault)
 
@@ -152,7 +152,7 @@ class Arming:
             self._follow(blockers | self._posture.watch(elapsed_ms))
 
     def _interrupt(self, trigger: int, reason: int) -> None:
-        """Whatever was going on ends here. `reason` is kept if that was a run."""
+        """End any run, jog or gesture. If it was a run, `reason` becomes the last stop."""
         if self.armed:
             self.last_stop = reason
         self._posture.forget()
@@ -171,7 +171,7 @@ class Arming:
 
     def _power_up(self, to_balance: bool) -> None:
         timer = self.timer
-        gc.collect()  # now, so that none can fall due while the motors run
+        gc.collect()  # now, so that no collection falls due soon after the motors start
         gc.threshold(-1)  # type: ignore[attr-defined]
         timer.shared.started_us = -1  # the collection has held up a soft tick, which is no fault
         counts = timer.shared.counts
@@ -197,7 +197,7 @@ class Arming:
         gc.threshold(COLLECT_BYTES)  # type: ignore[attr-defined]
 
     def _recover(self) -> None:
-        """From an exception in the tick. Ctrl-C goes on to end the program, as it was meant to."""
+        """Handle an exception that the tick caught. Ctrl-C is raised again, to end the firmware."""
         error, self.timer.error = self.timer.error, None
         if isinstance(error, KeyboardInterrupt):
             raise KeyboardInterrupt

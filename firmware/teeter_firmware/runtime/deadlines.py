@@ -8,9 +8,9 @@ from ..records import declared
 from ..units import LIMIT
 from .timer_state import WRAP, TimerState
 
-IMU_SILENT_US = const(20_000)  # without a good read, and at least two reads
-GAP_US = const(30_000)  # between two ticks
-LATENESS_LIMIT_US = const(45_000)  # of time lost to late ticks, less an eighth of a period that each tick is forgiven
+IMU_SILENT_US = const(20_000)  # the longest time without a good read, if two or more have failed
+GAP_US = const(30_000)  # the longest time between two ticks
+LATENESS_LIMIT_US = const(45_000)  # the limit on the sum, over recent ticks, of lateness - period / 8
 HUNG_US = const(500_000)
 _PERIOD_BITS = const(declared(Sample.lateness).bits)
 
@@ -45,7 +45,7 @@ def time_start(shared: TimerState, now_us: int) -> int:
 
 
 def tell_lateness(shared: TimerState, mem: Memory) -> None:
-    """Tell the estimator how much more than a period has passed. What that word cannot hold waits for the next tick."""
+    """Tell the estimator how late this tick is. Lateness beyond the range of its word is carried to the next."""
     periods = 0
     if magnitude(shared.untold_us) > shared.period_us >> _PERIOD_BITS:
         periods = (shared.untold_us << _PERIOD_BITS) // shared.period_us

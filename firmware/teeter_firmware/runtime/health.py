@@ -19,7 +19,7 @@ from ..control.writes import PLAN
 from ..dialect import const
 from .timer import TickTimer
 
-LOW_BATTERY_MS = const(1000)  # so that the sag in catching a push does not count
+LOW_BATTERY_MS = const(1000)  # longer than the voltage sags while it catches a push
 SILENT_TIMER_MS = const(40)
 IMU_RETRY_MS = const(2000)
 
@@ -54,7 +54,7 @@ class Health:
         return BATTERY_RAN_LOW if self._low_battery_ms > LOW_BATTERY_MS else 0
 
     def cause(self, fault: int) -> int:
-        """What lies behind the tick's fault: the way in which the IMU failed, or a battery that has gone."""
+        """Refine the tick's fault: say how the IMU failed, or blame a battery that is below half its floor."""
         if fault == IMU_SILENT:
             return self._timer.hardware.imu_fault()
         return BATTERY_RAN_LOW if fault < STOPPED and 2 * self._battery_mv() < self.floor_mv(True) else fault
@@ -76,7 +76,7 @@ class Health:
         return self._timer.shared.imu_misses < 2 and self._timer.hardware.imu_name != ""
 
     def _start_imu(self) -> None:
-        """The tilt went astray while the IMU was away, so it is taken afresh."""
+        """The estimator starts again too, since its tilt drifted while there were no readings."""
         timer = self._timer
         self._imu_problem = NO_IMU
         try:

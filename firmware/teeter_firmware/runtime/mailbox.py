@@ -36,7 +36,7 @@ def write_fault(shared: TimerState, mem: Memory, plan: ptr32, fault: int) -> Non
 
 @micropython.viper
 def undo_command(shared: TimerState, mem: Memory, plan: ptr32) -> None:
-    """A drive or jog command has run out. Each is a pair of words."""
+    """Zero the two words of a drive or jog command that has expired."""
     shared.command_us = shared.jogging = 0
     pair = Memory.command.speed if mem.run.armed else Memory.run.output[0]
     if mem[pair] | mem[pair + 1]:

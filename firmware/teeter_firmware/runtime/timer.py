@@ -25,8 +25,8 @@ from .timer_state import MAX_WRITES, WRAP, BoardMemory, TimerState
 
 IDLE_PERIOD_US = const(5000)  # with no table
 NO_TASK = const(-1)
-PATIENCE_US = const(40_000)  # for a tick to come
-ENTRY_STACK_BYTES = const(700)  # that a tick has taken before it can look at the stack
+PATIENCE_US = const(40_000)  # the longest wait for a tick
+ENTRY_STACK_BYTES = const(700)  # a tick uses this much stack before it can check the stack
 POLL_US = const(200)
 WRITE_US = const(100)  # allowed for each write, so that a commit does not delay a tick
 
@@ -98,7 +98,7 @@ class TickTimer:
         self.shared: TimerState = TimerState()
         self.ring = array("H", bytes(2 * RECORD_WORDS * RING_RECORDS))
         self.running = False
-        self.in_callback = False  # the main loop is being run from one, and soft ticks wait for that to return
+        self.in_callback = False  # the main loop is running in a timer's callback, so soft ticks cannot come
         self.error: BaseException | None = None  # the tick writes it, and the main loop clears it
         self.hardware = hardware
         rp2 = config["chip"].startswith("rp2")
@@ -180,7 +180,7 @@ class TickTimer:
             sleep_us(POLL_US)
 
     def await_gap(self, duration_us: int) -> None:
-        """Return when the next tick is at least this far off, or else as far off as it can be."""
+        """If the next tick is due in less than this time, wait until it has run."""
         if self.spare_us() < duration_us:
             self.await_tick()
 

@@ -9,7 +9,7 @@ WRAP = const(0x3FFFFFFF)
 MAX_SOURCES = const(20)
 MAX_WRITES = const(96)
 LOG_EVENTS = const(128)
-OWN_VALUES = const(5)  # with the usual channels, they fill a sample
+OWN_VALUES = const(5)  # with the default channels, they fill a sample
 OWN_PARAMETERS = const(8)
 
 
@@ -28,14 +28,14 @@ class RunCounts(Record):
     jitter_us_max: int
     late_ticks: int
     imu_errors: int
-    lateness: int  # microseconds that have been lost lately
+    lateness: int  # microseconds, summed as `deadlines.LATENESS_LIMIT_US` says
 
 
 class Source(Record):
     """A word of the robot's memory that goes into every sample."""
 
     address: int
-    dropped: int  # low bits
+    dropped: int  # low bits that are shifted out
 
 
 class Write(Record):
@@ -46,7 +46,7 @@ class Write(Record):
 class Event(Record):
     """A write that has been made."""
 
-    tick: int  # the first that saw it
+    tick: int  # the first tick after the write
     address: int
     value: int
 
@@ -57,17 +57,17 @@ class TimerState(Record):
     now_us: int  # as this tick began
     started_us: int  # of the last tick; -1 before the first one after a pause
     tick_us: int
-    untold_us: int  # by which the ticks have run late, and of which the estimator has not yet been told
+    untold_us: int  # lateness that has not yet been passed to the estimator
     counts: RunCounts
     imu_misses: int  # failed reads in a row
     imu_good_us: int  # when the last good one began
     ended_by: int  # the fault that ended the run: the first since it was armed
     driving: Flag  # the last tick gave the motors a duty
 
-    # The main loop sets these, and the tick counts them on or clears them.
-    command_us: int  # how much longer a drive or jog command holds; -1 from when it runs out until it is undone
+    # The main loop sets these, and the tick updates them.
+    command_us: int  # until a drive or jog command expires; then -1 until the tick has zeroed it
     jogging: Flag
-    quiet_us: int  # since the main loop last came round
+    quiet_us: int  # since the main loop's last round. It is set below 0 to allow a long one
 
     # The main loop writes these.
     period_us: int
@@ -76,7 +76,7 @@ class TimerState(Record):
     powered: Flag  # the motor driver is enabled
     source_count: int
     posted: int  # writes in the mailbox
-    event_count: int  # whoever makes a write counts it
+    event_count: int  # writes made so far, by the tick too
     sources: Array[Source] = field(length=MAX_SOURCES)
     mailbox: Array[Write] = field(length=MAX_WRITES)
     log: Array[Event] = field(length=LOG_EVENTS)  # a ring

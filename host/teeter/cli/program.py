@@ -142,7 +142,7 @@ class _Watch:
         stop = stop_name(self._status.last_stop)
         is_news = not self._status.armed and (before.armed or self._status.last_stop != before.last_stop)
         if is_news and stop and stop != "stopped":
-            self._complain(f"The robot stopped balancing, and fell. {explain(stop)}")
+            self._complain(f"The robot fell, as its motors went off ({stop}). {explain(stop)}")
             if self._client.board:  # nobody is there to stand it up
                 self._end_s = min(self._end_s, self._client.time + 1)
 

@@ -180,7 +180,7 @@ def test_run_fails_when_the_robot_hits_a_wall_and_draws_its_path(teeter, trained
     ran = teeter("run", "rash.py", "--port", "sim", "--table", trained(), "--json", "--path", "path.png")
     result = json.loads(ran.stdout)
     assert ran.returncode == 1 and "hit a wall" in ran.stderr and (tmp_path / "path.png").stat().st_size > 5000
-    assert result["armed"] == ("stopped balancing" not in ran.stderr)
+    assert result["armed"] == ("fell" not in ran.stderr)
 
 
 def test_the_program_command_ends_it_and_leaves_the_robot_standing(teeter, trained):

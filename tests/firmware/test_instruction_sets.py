@@ -89,6 +89,11 @@ def demanding_table(pick):
     subgoals = [{"name": "catch", **catch}, {"name": "stand", "mirror": "tilt"}, {"name": "steer", "channel": "turn"}]
     design = {"features": features, "subgoals": [common | subgoal for subgoal in subgoals]}
     table = assemble(Design.model_validate(design), robot_task(load_robot("kit")))
+    return at_its_limits(table, pick)
+
+
+def at_its_limits(table, pick):
+    table = table.copy()
     for index in range(table.plan.first_cell, table.plan.end_cell):
         table.cells[index] = pick.choice([0, 65535, pick.randrange(65536)])
     return table
@@ -141,6 +146,7 @@ def cases(trained, count):
     pick, made = random.Random(0), []
     shipped = Table.load(trained("kit"))
     runs = [(shipped, balancing), (shipped, shaken), (demanding_table(pick), shaken), (demanding_table(pick), any_task)]
+    runs += [(at_its_limits(shipped, pick), shaken), (at_its_limits(shipped, pick), any_task)]
     for table, operations in runs * count(1, 4):
         words = [word for operation in operations(table, count(120, 600), pick) for word in operation]
         mem, buffer, steps = new_memory(), bytearray(bytes(table)), array("i", [*words, END])

@@ -25,7 +25,7 @@ def play(mem: ptr32, plan: ptr32, cells: ptr16, script: ptr32) -> None:
         elif script[at] == NOTE:
             script[at + 2] = mem[script[at + 1]]
         elif script[at] == ARM:
-            arm(mem, plan)
+            arm(mem)
         elif script[at] == TICK:
             step(mem, plan, cells)
             finish(mem, plan, cells)

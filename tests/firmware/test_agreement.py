@@ -6,7 +6,7 @@ from support.agents import views
 from teeter import connect
 from teeter.agent.twin import Twin
 from teeter.hil import WATCHED, prepare
-from teeter_firmware.agent import subgoals as agent
+from teeter_firmware.agent import learner as agent
 from teeter_firmware.agent.plan import Q_LEARNING, SARSA, Plan
 from teeter_firmware.control import tick, writes
 from teeter_firmware.control.memory import new_memory

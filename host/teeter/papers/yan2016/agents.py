@@ -54,12 +54,21 @@ def live(robot: Robot, recipe: Recipe, seed: int) -> Life:
         if recipe.random_weights:
             table.plan.words[weights] = random.integers(-sizes, sizes, endpoint=True)
         rollout.start(tilt)
-        trial_steps.append(round(rollout.run(STEPS * DECISION_SECONDS) / DECISION_SECONDS))
+        trial_steps.append(_run(rollout, STEPS))
         if rollout.standing:
             tilt_rms, position_rms = np.sqrt(rollout.totals[1:3] / rollout.totals[0]).tolist()
             trace = _watch(rollout)
             return Life(trial_steps, falls, tilt_rms, position_rms, settle_steps(trace[:, 0]), trace)
     return Life(trial_steps)
+
+
+def _run(rollout: Rollout, steps: int) -> int:
+    """Returns how many it lasted. The firmware would stop a robot that shakes for seconds, but the paper does not."""
+    done = 0
+    while rollout.standing and done < steps:
+        rollout.mem.shaking.clock = rollout.mem.shaking.swings = 0
+        done += round(rollout.run(min(steps - done, 200) * DECISION_SECONDS) / DECISION_SECONDS)
+    return done
 
 
 def settle_steps(tilts: np.ndarray) -> int | None:
@@ -80,5 +89,5 @@ def _watch(rollout: Rollout) -> np.ndarray:
     while rollout.standing and len(rows) < WATCHED_STEPS:
         learned = real(Value, drive.value), real(Reward, drive.td_error)
         rows.append((state["tilt"], state["position"], *state["wheel_rate"], *learned))
-        rollout.run(DECISION_SECONDS)
+        _run(rollout, 1)
     return np.array(rows, np.float32)

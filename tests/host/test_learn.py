@@ -45,7 +45,7 @@ def test_it_learns_to_stand(teeter, tmp_path, port, request):
     done = teeter("learn", "kit", "--port", port, "--seconds", 25, "--json", "-o", "a.table")
     result = json.loads(done.stdout)
     assert done.returncode == 0 and result["standing"] and 25 <= result["seconds"] < 26
-    assert result["falls"] == sum(trial["fell"] for trial in result["trials"])
+    assert result["falls"] == sum(trial["fell"] for trial in result["trials"]) <= 5
     assert result["trials"][-1]["seconds"] > 10 and result["old_table"] is None
     assert Table.load(tmp_path / "a.table").values.any()
 

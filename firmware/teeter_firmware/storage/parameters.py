@@ -9,8 +9,8 @@ from ..dialect import const
 from ..records import declared
 from ..runtime.timer import TickTimer
 
-# A row: name, group, address, lowest and highest integer, then a unit and the fraction bits, or a label for each
-# integer of the range, with None where there is no such value.
+# A row: name, group, address, lowest and highest integer, and then either a unit and the fraction bits, or choices.
+# Those are a label for each integer, or one of the usual kinds: "switch", "sign" or "axis". The last two have no 0.
 NAME = const(0)
 GROUP = const(1)
 ADDRESS = const(2)
@@ -19,36 +19,34 @@ HIGH = const(4)
 UNIT = const(5)
 
 OWN = const("program.")  # in the settings file, this comes before the names of the program's parameters
-_SWITCH = const((False, True))
-_SIGN = const((-1, None, 1))
-_AXIS = const(("-z", "-y", "-x", None, "+x", "+y", "+z"))
 
 
-def row_of(name: str, group: str, field: Any, labels: tuple | None = None) -> tuple:
+def row_of(name: str, group: str, field: Any, choices: Any = None) -> tuple:
     """Worked out when the firmware is built. A field of the plan is given as (PLAN, field)."""
     base, field = field if isinstance(field, tuple) else (0, field)
     number = declared(field)
-    return (name, group, base + field, number.low, number.high) + ((labels,) if labels else (number.unit, number.bits))
+    kind = (choices,) if choices else (number.unit, number.bits)
+    return (name, group, base + field, number.low, number.high) + kind
 
 
 SETTINGS = const(
     (
-        row_of("learning", "learning", Memory.learning, _SWITCH),
+        row_of("learning", "learning", Memory.learning, "switch"),
         row_of("balance_point", "limits", Memory.settings.balance_point),
         row_of("fall_tilt", "limits", Memory.settings.fall_tilt),
         row_of("duty_limit", "limits", Memory.settings.duty_limit),
         row_of("low_battery", "limits", Memory.settings.low_battery),
-        row_of("auto_arm", "limits", Memory.settings.auto_arm, _SWITCH),
-        row_of("calibrated", "calibration", Memory.settings.calibrated, _SWITCH),
-        row_of("mount_x", "calibration", Memory.settings.mount[0], _AXIS),
-        row_of("mount_y", "calibration", Memory.settings.mount[1], _AXIS),
-        row_of("mount_z", "calibration", Memory.settings.mount[2], _AXIS),
-        row_of("encoders_swapped", "calibration", Memory.settings.encoders_swapped, _SWITCH),
-        row_of("count_sign_left", "calibration", Memory.settings.count_sign[0], _SIGN),
-        row_of("count_sign_right", "calibration", Memory.settings.count_sign[1], _SIGN),
-        row_of("motors_swapped", "calibration", Memory.settings.motors_swapped, _SWITCH),
-        row_of("motor_sign_left", "calibration", Memory.settings.motor_sign[0], _SIGN),
-        row_of("motor_sign_right", "calibration", Memory.settings.motor_sign[1], _SIGN),
+        row_of("auto_arm", "limits", Memory.settings.auto_arm, "switch"),
+        row_of("calibrated", "calibration", Memory.settings.calibrated, "switch"),
+        row_of("mount_x", "calibration", Memory.settings.mount[0], "axis"),
+        row_of("mount_y", "calibration", Memory.settings.mount[1], "axis"),
+        row_of("mount_z", "calibration", Memory.settings.mount[2], "axis"),
+        row_of("encoders_swapped", "calibration", Memory.settings.encoders_swapped, "switch"),
+        row_of("count_sign_left", "calibration", Memory.settings.count_sign[0], "sign"),
+        row_of("count_sign_right", "calibration", Memory.settings.count_sign[1], "sign"),
+        row_of("motors_swapped", "calibration", Memory.settings.motors_swapped, "switch"),
+        row_of("motor_sign_left", "calibration", Memory.settings.motor_sign[0], "sign"),
+        row_of("motor_sign_right", "calibration", Memory.settings.motor_sign[1], "sign"),
         row_of("deadband_left", "calibration", Memory.settings.deadband[0]),
         row_of("deadband_right", "calibration", Memory.settings.deadband[1]),
         row_of("accel_offset_x", "calibration", Memory.settings.accel_offset[0]),
@@ -74,9 +72,7 @@ OF_A_TABLE = const(
 
 
 def allows(row: tuple, value: int) -> bool:
-    if not row[LOW] <= value <= row[HIGH]:
-        return False
-    return isinstance(row[UNIT], str) or row[UNIT][value - row[LOW]] is not None
+    return row[LOW] <= value <= row[HIGH] and (value != 0 or row[-1] not in ("sign", "axis"))
 
 
 class Parameters:
@@ -112,14 +108,10 @@ class Parameters:
         """Post a write, unless it would change nothing."""
         if self.timer.value(address) != value:
             self.timer.post(address, value)
-            self.table_edited = self.table_edited or (address >= PLAN and address in self.saved)
+            self.table_edited = self.table_edited or address >= PLAN
 
     def revert(self, calibration_too: bool, first_address: int = 0) -> None:
         for row in self.rows:
-            if (
-                row[ADDRESS] >= first_address
-                and row[ADDRESS] in self.saved
-                and (calibration_too or row[GROUP] != "calibration")
-            ):
+            if row[ADDRESS] >= first_address and (calibration_too or row[GROUP] != "calibration"):
                 self.change(row[ADDRESS], self.saved[row[ADDRESS]])
         self.timer.commit()

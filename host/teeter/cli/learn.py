@@ -78,9 +78,16 @@ def learn(
             raise TeeterError(f"{error}. If the robot is balancing it goes on, and saves what it learns") from None
 
     progress, fault = lesson.status.progress, lesson.trials and not lesson.status.armed and lesson.status.last_stop
-    result = {"falls": progress.falls, "standing": standing, "seconds": lesson.seconds}
-    result |= {"trials": [asdict(trial) for trial in lesson.trials.values()], "curve": progress.curve}
-    result |= {"sway_deg": progress.recent_sway_deg, "trend": progress.trend, "old_table": copy and str(copy)}
+    result = {
+        "falls": progress.falls,
+        "standing": standing,
+        "seconds": lesson.seconds,
+        "trials": [asdict(trial) for trial in lesson.trials.values()],
+        "curve": progress.curve,
+        "sway_deg": progress.recent_sway_deg,
+        "trend": progress.trend,
+        "old_table": copy and str(copy),
+    }
     ending = "It is standing, and goes on learning." if standing else "The motors are off, and its table is saved."
     if port in ("sim", "emu"):
         ending = "It is standing." if standing else "It is not standing yet."

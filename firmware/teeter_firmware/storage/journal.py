@@ -75,8 +75,8 @@ class Journal:
             if self._piece == len(self._checksums):
                 fill(self._record, history.words, 0, 2 * size(History), END - size(History), self._seed)
                 if self._write(timer):
-                    checkpoints_left = 1 + room // (self.used - self._used_before)
-                    self._due_ms = self._run_ms + max(LEAST_GAP_MS, 3 * self._run_ms // (checkpoints_left + 2))
+                    checkpoints_left = room // (self.used - self._used_before)
+                    self._due_ms = self._run_ms + max(LEAST_GAP_MS, 3 * self._run_ms // (checkpoints_left + 1))
                     self._piece, self._used_before = 0, self.used
                 return
             checksum = self._fill(self._piece)

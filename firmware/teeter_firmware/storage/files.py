@@ -14,6 +14,7 @@ from ..dialect import const
 
 FOLDER = "/teeter"
 DRAFT = "/teeter/draft"
+EMPTY = "/teeter/empty"  # the default agent's empty table, which `flash` writes
 HISTORY = "/teeter/history"
 IDENTITY = "/teeter/robot.json"
 COPIES_BLOCKS = const(64)  # of 4 KB

@@ -3,8 +3,8 @@
 import sys
 
 _NAMES = (
-    "storage.files storage.saving storage.settings storage.journal_file storage.table_check link.upload "
-    "link.lockstep drivers.bridges drivers.imus drivers.imu_setup drivers.quadrature"
+    "storage.files storage.saving storage.settings storage.journal_file storage.table_check storage.migration "
+    "link.upload link.lockstep drivers.bridges drivers.imus drivers.imu_setup drivers.quadrature"
 )
 
 

@@ -5,12 +5,14 @@ The table's check and the journal's file are each imported only in their turn, t
 
 import os
 import struct
+from array import array
 from typing import Any
 
 from ..agent.plan import ROBOT, ZERO_CELL, Plan
 from ..control.history import History
 from ..control.judge import PROMOTE, ROLL_BACK
 from ..control.memory import Memory, clear
+from ..control.robot_plan import RobotPlan
 from ..control.writes import PLAN, RELOAD, apply
 from ..records import size
 from ..runtime.timer import IDLE_PERIOD_US, NO_TASK
@@ -91,7 +93,7 @@ def load(keeper: Keeper, inspected: str | None = None) -> None:
         keeper.stored_history = bytes(history.words)
     try:
         keeper.unsaved = recover(keeper.table, keeper.size, history, _seed(keeper))
-        if keeper.unsaved or history.worse:
+        if _migrate(keeper) or keeper.unsaved or history.worse:
             keeper.flash_failed = True
             store(keeper)
         _open_journal(keeper)
@@ -110,21 +112,39 @@ def _read(keeper: Keeper, path: str) -> None:
     keeper.arming.has_table = True
 
 
+def _migrate(keeper: Keeper) -> bool:
+    """Bring a table of an earlier release up to date in RAM. Returns whether it changed."""
+    if not keeper.timer.value(PLAN + RobotPlan.calming):
+        return False
+    from .migration import fold_calming
+
+    plan_bytes = 2 * keeper.timer.value(PLAN + Plan.first_cell)
+    words: Any = array("i", keeper.table[:plan_bytes])
+    fold_calming(RobotPlan(words))
+    keeper.table[:plan_bytes] = bytes(words)
+    return True
+
+
 def start_over(keeper: Keeper, undo: bool) -> bool:
-    """Either way the present table stays on flash, as a copy."""
+    """Either way the present table stays on flash, as a copy. One that cannot learn gives way to the flashed one."""
     store(keeper)
-    previous = files.previous()
-    if not (previous and _first_sound(keeper, [previous]) if undo else keeper.size):
+    value = keeper.timer.value
+    own = not undo and keeper.size and not value(PLAN + RobotPlan.frozen)
+    source = None if own else files.previous() if undo else files.EMPTY
+    if not (own or (source and _first_sound(keeper, [source]))):
         return False
     try:
-        if previous and undo:
-            files.restore(previous)
+        if source and undo:
+            files.restore(source)
         else:
+            if source:
+                _read(keeper, source)
             _swap(keeper, keeper.parameters.saved)
-            for cell in range(keeper.timer.value(PLAN + Plan.first_cell), keeper.timer.value(PLAN + Plan.end_cell)):
+            for cell in range(value(PLAN + Plan.first_cell), value(PLAN + Plan.end_cell)):
                 struct.pack_into("<H", keeper.table, 2 * cell, ZERO_CELL)
             keeper.seal()
             files.begin_generation(files.draft(memoryview(keeper.table)[: keeper.size]))
+            files.forget_history()
     finally:
         load(keeper)
     return True
@@ -197,6 +217,8 @@ def _roll_back(keeper: Keeper) -> None:
             _attempt(os.remove, keeper.path)
         unload(keeper)
         _read(keeper, good)
+        if _migrate(keeper):
+            _attempt(_write_table, keeper, history.generation)
         keeper.rollbacks += 1
     keeper.timer.post(Memory.evidence.worse, 0)
     keeper.timer.commit()

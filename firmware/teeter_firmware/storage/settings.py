@@ -50,9 +50,7 @@ def offer_parameters(parameters: Parameters, table: memoryview | None) -> None:
     rows = OF_A_TABLE + _weights(parameters, table) if table else ()
     parameters.rows = rows + SETTINGS + parameters.own_rows
     parameters.saved = {row[ADDRESS]: parameters.saved[row[ADDRESS]] for row in SETTINGS + parameters.own_rows}
-    for row in rows:
-        if not Plan.for_task <= row[ADDRESS] - PLAN < size(Plan):  # the robot learns those, like the cells
-            parameters.saved[row[ADDRESS]] = parameters.timer.value(row[ADDRESS])
+    parameters.saved.update({row[ADDRESS]: parameters.timer.value(row[ADDRESS]) for row in rows})
 
 
 def _weights(parameters: Parameters, table: memoryview) -> tuple:

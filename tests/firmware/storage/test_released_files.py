@@ -7,17 +7,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.running import SETTINGS, cells, keeper_of
+from support.running import SETTINGS, cells, edited, keeper_of, running
 
 import teeter
 from teeter.agent.table import Table
 from teeter.install.radio import SECRETS, Secrets
 from teeter.link.keys import key_folder, stored_key
+from teeter.link.requests import Refusal
 from teeter.recording import read_recording
 from teeter.recording.replaying import replay
 from teeter.simulated import simulated_board
 from teeter.tuning.parameter_file import import_parameters
-from teeter_firmware.link.protocol import PROTOCOL
+from teeter_firmware.control.robot_plan import RobotPlan
+from teeter_firmware.link.protocol import PROTOCOL, START_OVER
+from teeter_firmware.storage.files import EMPTY
 
 RELEASES = Path(__file__).parents[2] / "data/released"
 LAST = RELEASES / "5ef1352"
@@ -61,7 +64,7 @@ def test_the_history_opens_whole():
     with board_of(LAST, without=["journal"]) as board, teeter.connect(board) as robot:
         progress = robot.status().progress
         assert bytes(keeper_of(board).judge.known).startswith((LAST / "flash/teeter/history").read_bytes())
-        assert robot.download() == (LAST / "flash/teeter/1-learned.table").read_bytes()
+        assert robot.download() == bytes(Table.load(LAST / "flash/teeter/1-learned.table"))
     assert (progress.seconds_learned, progress.falls, len(progress.curve)) == (66, 0, 13)
     assert (progress.first_sway_deg, progress.recent_sway_deg) == (0.087, 0.007)
 
@@ -83,6 +86,34 @@ def test_a_run_that_is_only_in_the_journal_is_recovered():
             assert cells(robot.download()) == cells(checkpoint[0])
             assert bytes(keeper_of(board).judge.known)[52:140] == checkpoint[1][52:]
             board.reset()
+
+
+def calmed(name):
+    return edited((LAST / "flash/teeter" / name).read_bytes(), {RobotPlan.calming: 96})
+
+
+@pytest.mark.parametrize("port", ["sim", pytest.param("emu", marks=pytest.mark.accept_only)])
+def test_a_calmed_table_is_migrated_as_on_the_host_at_start_up_and_in_a_rollback(port, request):
+    if port == "emu":
+        request.getfixturevalue("pico_image")
+    start, learned = calmed("1-start.table"), calmed("1-learned.table")
+    files = {"/teeter/1-learned.table": learned}
+    with running(start, port, files=files) as robot:
+        assert robot.download() == bytes(Table(learned)) == robot.board.files["/teeter/1-learned.table"] != learned
+        robot.board.files["/teeter/history"] = struct.pack("<2i", 1, 1)  # this generation has done harm
+        robot.board.reset()
+        assert robot.download() == bytes(Table(start)) == robot.board.files["/teeter/2-learned.table"]
+
+
+def test_a_table_that_cannot_learn_starts_over_as_the_flashed_one():
+    empty = bytes(teeter.empty_table("kit"))
+    with board_of(LAST, without=["program.py"]) as board, teeter.connect(board) as robot:
+        old = robot.download()
+        with pytest.raises(Refusal):
+            robot.link.ask(START_OVER)
+        board.files[EMPTY] = empty
+        robot.link.ask(START_OVER)
+        assert (robot.download(), robot.download("previous")) == (empty, old)
 
 
 def test_keys_open():

@@ -29,6 +29,7 @@ def after_reset(robot):
 def spoiled():
     table = Table(small_table())
     table.values = np.negative(table.values)
+    table.tune(alpha=0)  # or it would soon learn its way back
     return bytes(table)
 
 

@@ -9,7 +9,6 @@ from .memory import Memory
 from .safety import motionless
 
 _WIDEST = const(fixed(Angle, 0.125))  # a larger error counts as this much
-_UPRIGHT = const(fixed(Angle, 0.25))  # past this, a disturbance is the fall itself
 _JOLT = const(fixed(FineLength, 0.0008))  # of slip: wheel travel that the tilt does not explain
 _LEAST_COMMAND = const(fixed(Speed, 0.1))  # added to every command, so that a very slow one is not missed by noise
 
@@ -24,12 +23,14 @@ def watch(mem: Memory) -> None:
     totals.tilt = totals.tilt + rounded(tilt * tilt, SQUARE_BITS) & WRAP
     totals.stray = totals.stray + (stray * stray >> SQUARE_BITS) & WRAP
     if motionless(mem):
-        totals.paused = totals.paused + 1 & WRAP
-    if mem.estimate.disturbed and magnitude(state.tilt) < _UPRIGHT:
+        totals.held = totals.held + 1 & WRAP
+    # A fall disturbs the estimator too. It is a push only while the robot is upright, and drives the way that it leans.
+    if mem.estimate.disturbed and magnitude(tilt) < _WIDEST and state.last_drive * tilt > 0:
         totals.pushed = totals.pushed + 1 & WRAP
-    slip = clamp(magnitude(mem.estimate.slip), 64 * _JOLT)
-    totals.usual_slip += slip - (totals.usual_slip >> 8)
-    if slip > 3 * (totals.usual_slip >> 8) + _JOLT:
+    change = clamp(mem.estimate.slip - totals.slow_slip, 64 * _JOLT)
+    totals.slow_slip += change >> 4
+    totals.usual_change += magnitude(change) - (totals.usual_change >> 8)
+    if magnitude(change) > 4 * (totals.usual_change >> 8) + _JOLT:
         totals.jolted = totals.jolted + 1 & WRAP
     if state.speed_goal | state.turn_goal:
         totals.asked = totals.asked + magnitude(state.speed_goal) + magnitude(state.turn_goal) + _LEAST_COMMAND & WRAP

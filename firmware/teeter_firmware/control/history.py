@@ -4,7 +4,7 @@ from typing import Annotated
 
 from ..dialect import const
 from ..records import Array, Q, Record, field, fixed
-from ..units import Angle, Flag
+from ..units import Angle, FineLength, Flag
 
 WRAP = const(0x3FFFFFFF)  # the totals wrap here, so that reading one allocates nothing
 SQUARE_BITS = const(4)  # dropped from each square
@@ -29,12 +29,15 @@ class Evidence(Record):
     ticks: int
     tilt: int  # squared
     stray: int  # the error in place and heading, squared. 7 cm, or 16 degrees of heading, count as a degree of tilt
-    paused: int  # ticks on which neither wheel had turned for a while, as in a steady hand
-    pushed: int  # ticks on which the estimator felt a push or a hand, while it was still upright
-    jolted: int  # ticks on which the slip was far larger than usual, as after a light push
+    held: int  # ticks for which the wheels have long been still, as in a steady hand
+    pushed: int  # ticks on which the estimator felt a push or a hand
+    jolted: int  # ticks on which the slip changed far faster than usual, as after a light push
     asked: int  # the size of the commands
     missed: int  # the size of the errors in speed and turn, while there is a command
-    usual_slip: int  # not a total: the size of the estimator's slip, summed over about the last 256 ticks
+
+    # These two are averages, by which a jolt is found.
+    slow_slip: FineLength  # the estimator's slip, over 16 ticks
+    usual_change: int  # 256 times the slip's mean distance from that, over 256 ticks
 
 
 class History(Record):

@@ -79,7 +79,7 @@ class Judge:
             return
         self._take_spell()
         self._run_ticks = self._run_ticks + ticks & WRAP
-        if self.mem.learning and not history.worse:
+        if self.mem.learning and not self.mem.paused:
             history.learned += (ticks * period_us + 250_000) // 500_000
         upset_before, self._upset = self._upset, self._spell.pushed or self._spell.asked
         if armed:
@@ -106,7 +106,7 @@ class Judge:
         error = sway = 0
         if spell.asked:
             self._judge(MOVING, 1 + spell.missed // (spell.asked >> 8), _MOVING_SLACK)
-        elif not (spell.pushed or spell.jolted) and 2 * spell.paused < spell.ticks:  # or a hand may be steadying it
+        elif not (spell.pushed or spell.jolted) and 2 * spell.held < spell.ticks:
             error, sway = _rms(spell.tilt + spell.stray, spell.ticks), _rms(spell.tilt, spell.ticks)
             if self._last_error:
                 self._judge(STANDING, min(error, self._last_error), _STANDING_SLACK)
@@ -132,7 +132,7 @@ class Judge:
     def _blame(self, skill: int, strikes: int) -> None:
         history = self.known
         history.proof = min(history.proof, 0)
-        if self.mem.learning and not history.novice:
+        if self.mem.learning and not (self.mem.paused or history.novice):
             history.strikes[skill] += strikes
             history.worse |= history.strikes[skill] >= _HARM
 

@@ -24,7 +24,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Progress:
-    """Sway is the RMS tilt while it stands undisturbed. It is None until the robot has done that for ten seconds."""
+    """Sway is the RMS tilt while it stands undisturbed. It is None until it has done that for two spells."""
 
     first_sway_deg: float | None = None
     recent_sway_deg: float | None = None

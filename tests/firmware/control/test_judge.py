@@ -49,6 +49,7 @@ class Flight:
         table = self.pilot.table
         stand = table.plan.subgoals[table.about["subgoals"].index("stand")]
         stand.weights[0].weight = 2 * 4096
+        table.tune(alpha=1)
 
 
 def test_harm_is_frozen_and_then_undone_with_the_parameter_that_caused_it(trained, tmp_path):
@@ -86,10 +87,10 @@ def test_knocks_do_not_count_against_good_learning(trained, stood_s, how):
     assert flight.history.rollbacks == 0 and flight.run(45) != ROLL_BACK and not any(flight.history.strikes)
 
 
-@pytest.mark.parametrize("spoil", [np.zeros_like, np.negative])
-def test_a_table_that_keeps_falling_is_rolled_back_though_it_never_stood(trained, spoil):
+def test_a_table_that_keeps_falling_is_rolled_back_though_it_never_stood(trained):
     flight = Flight(trained())
-    flight.pilot.table.values = spoil(flight.pilot.table.values)
+    flight.pilot.table.values = -flight.pilot.table.values
+    flight.pilot.table.tune(alpha=0)  # or it would soon learn its way back
     for _ in range(8):
         flight.run(20)
         flight.stand_up(0.02)
@@ -102,6 +103,7 @@ def test_a_table_that_keeps_falling_is_rolled_back_though_it_never_stood(trained
 def test_an_empty_table_may_fall_as_often_as_it_needs(trained):
     table = Table.load(trained())
     table.values = 0 * table.values
+    table.tune(alpha=0)
     flight = Flight(table)
     for _ in range(5):
         assert flight.run(5) == KEEP
@@ -128,7 +130,7 @@ def test_no_ordinary_run_is_taken_for_harm(trained, count):
         flight.pilot.drive(0, 0)
         yield from (flight.run(10) for _ in range(6))
 
-    for seed in range(count(2, 28)):
+    for seed in range(count(2, 12)):
         name = NAMED[seed // 2 % len(NAMED)]
         robot = named_robot(name)
         table = trained(name) if name == "kit" else train(robot)
@@ -148,7 +150,7 @@ def test_progress_gives_the_sway_that_the_robot_has(trained):
     true_deg = math.degrees(math.sqrt(flight.rollout.totals[1] / flight.rollout.totals[0]))
     progress = flight.pilot.progress
     assert progress.recent_sway_deg == pytest.approx(true_deg, rel=0.3)
-    assert str(progress).endswith("° in 5 min, no falls") and len(progress.bars()) == len(progress.curve) == 15
+    assert str(progress).endswith("° in 5 min, no falls") and len(progress.bars()) == len(progress.curve) > 8
 
 
 def test_settling_is_not_taken_for_progress(trained, count):

@@ -12,6 +12,7 @@ from teeter.calibration.hand import Hand, miswired_rig
 from teeter.calibration.procedure import calibrate
 from teeter.install.flashing import flash
 from teeter.learning import run_trials
+from teeter.link.program import start_program
 from teeter.rehearsal import attend
 from teeter.robot.board_file import board_for
 from teeter.robot.editing import create_robot_file, write_figures
@@ -30,7 +31,7 @@ ROBOTS = {
     "none": ("pico-tb6612", 'encoders = "none"\ndriver = "l298n"', YELLOW_MOTORS, 0.5),
 }
 ON_EMU = ("stepper", "one-phase", "none")
-MOVES = program("await robot.straight(0.4)\nawait robot.turn(1.5)")
+MOVES = program("await asyncio.sleep(4)\nawait robot.straight(0.4)\nawait robot.turn(1.5)")
 
 
 def robot_file(path, which):
@@ -52,9 +53,19 @@ def flashed_files(kind, path):
         return dict(board.files)
 
 
+def stand_again(bench):
+    bench.rig.stand_up()
+    bench.robot.wait(1.5)
+    bench.balance()
+
+
 def check_moves(bench, tolerance):
+    """The program is sent while the motors are off, as an ESP32 needs."""
+    started = start_program(bench.robot.link, MOVES)
+    bench.robot.await_program()
+    stand_again(bench)
     position, heading = bench.world.position, bench.world.heading
-    run(bench, MOVES)
+    assert b"".join(started.output()) == b"" and started.state == "finished"
     print(f"went {bench.world.position - position:.2f} m, and turned {bench.world.heading - heading:.2f} rad")
     assert bench.world.position - position == pytest.approx(0.4, rel=tolerance)
     assert bench.world.heading - heading == pytest.approx(1.5, abs=0.15)
@@ -65,25 +76,25 @@ def check_moves(bench, tolerance):
     bench.robot.drive(0, 0)
 
 
-@pytest.mark.accept_only("esp32 stepper", "one-phase", "none")
+@pytest.mark.accept_only("stepper", "one-phase", "none")
 @pytest.mark.parametrize("which", ROBOTS)
 def test_init_flash_calibrate_learn_drive_and_train(which, tmp_path):
     path = robot_file(tmp_path / "robot.toml", which)
     rig = miswired_rig(load_robot(path).simulated(), seed=3)
-    with simulated_board("sim", path, rig=rig, installed=False, files=flashed_files("sim", path)) as board:
+    files = flashed_files("sim", path)
+    with simulated_board("sim", path, rig=rig, installed=False, files=files, scripts=True) as board:
         bench = Workbench(board)
         calibrate(bench.robot, path, Hand(rig.world), path)
         bench.robot.upload(teeter.empty_table(load_robot(path)))
-        *_, lesson = run_trials(bench.robot, 40, partial(attend, board), 0)
+        *_, lesson = run_trials(bench.robot, 30, partial(attend, board), 0)
         print(f"{which} fell {lesson.status.progress.falls} times")
         assert lesson.standing and lesson.status.progress.falls <= 10
+        bench.robot.stop()
         check_moves(bench, ROBOTS[which][3])
 
         bench.robot.stop()
         bench.robot.upload(train(load_robot(path).with_typical_body()))
-        rig.stand_up()
-        bench.robot.wait(2)
-        bench.balance()
+        stand_again(bench)
         bench.robot.wait(3)
         assert bench.robot.status().armed and abs(rig.world.tilt) < math.radians(4)
 

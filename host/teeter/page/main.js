@@ -3,8 +3,9 @@
 const ROUND_MS = 50, CHORE_MS = 200, ROOM_MS = 200;
 const FASTEST = .75;  // m/s, from which a robot can stop within a second of losing the link
 const SHARPEST = 1.6;  // rad/s, from which it stops turning within 30 degrees
-const SLOW_MS = 150, TOO_SLOW_MS = 425;  // round trips
-const FRESH_MS = 750;  // the stick works only while the status is newer than this
+const SLOW_MS = 150, TOO_SLOW_MS = 400;  // round trips
+const FRESH_MS = 700;  // the stick works only while the status is newer than this
+const STALE_MS = 1000;  // the robot refuses a command whose stamp is older than this
 const SILENT_MS = 700, SILENT_OFF_MS = 3000;  // until the link counts as lost. With its motors off it may be saving
 const STOP_MS = 10000;  // for which a stop is tried
 const REFUSALS = {
@@ -21,6 +22,7 @@ let moving = false, stopping = null, askedAt = 0, statusAt = 0, busyUntil = 0, t
 
 const roundTrip = () => Math.min(...trips);
 const mayDrive = () => link.up && robot.armed && !stopping && roundTrip() <= TOO_SLOW_MS && now() - statusAt < FRESH_MS;
+const tickAfter = milliseconds => robot.ticks + Math.ceil(milliseconds * 1000 / robot.period_us) & 0x3fffffff;
 const pause = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds));
 
 async function command(kind, words, flag) {
@@ -36,8 +38,7 @@ function arm() {
 
 // A stop carries the moment of the press, so that it cannot end a run that began later.
 function stop() {
-  const tick = robot.ticks + Math.ceil((now() - statusAt) * 1000 / robot.period_us) & 0x3fffffff;
-  stopping = { at: now(), words: robot.period_us ? [tick] : [] };
+  stopping = { at: now(), words: robot.period_us ? [tickAfter(now() - statusAt)] : [] };
   letGo();
   sendStop();
   if (link.displaced) connect();
@@ -53,10 +54,11 @@ async function sendStop() {
   else robot.armed = 0;
 }
 
+// Its stamp is set back, so that once the page has let go, the robot refuses whatever was still on its way.
 function drive(speed, turn) {
   moving = Boolean(speed || turn);
   const words = [speed * Math.min(robot.max_speed, FASTEST) * facts.speed_scale, turn * Math.min(robot.max_turn, SHARPEST) * facts.turn_scale];
-  send(P.DRIVE, [...words, robot.ticks], 1);
+  send(P.DRIVE, [...words, tickAfter(FRESH_MS - STALE_MS)], 1);
 }
 
 function onDriveRefused(refusal) {

@@ -27,13 +27,16 @@ def test_it_drives_smoothly_with_a_round_trip_of_300_ms_and_says_that_600_is_too
     assert visit.board.run_until(lambda: not visit.board.rig.live, 2)
 
 
-def test_after_a_dropout_a_held_stick_does_not_drive(visit):
+@pytest.mark.accept_only("2")
+@pytest.mark.parametrize("dropout_s", [0.8, 2])
+def test_after_a_dropout_a_held_stick_does_not_drive(visit, dropout_s):
     visit.arm()
     visit.fingers.push_stick(0, 35)
     visit.is_told(1, 0)
     visit.link.stalled = True
-    visit.says("#why", "The link is lost")
+    visit.board.run(dropout_s)
     visit.is_told(0, 0)
+    visit.says("#why", "The link is lost")
     visit.link.stalled = False
     assert not visit.goals(1).any()
     visit.shows("armed")
@@ -96,6 +99,7 @@ def test_a_page_that_was_refused_does_not_take_over(visit, browser):
         assert not visit.goals(1).any()
 
 
+@pytest.mark.accept_only("stall")
 @pytest.mark.parametrize("trouble", ["cut", "stall"])
 def test_it_loads_whole_in_spite_of_a_dropout(open_page, trouble):
     visit = open_page(load=False)

@@ -12,8 +12,6 @@ from teeter.link.opening import open_simulated_radio
 from teeter.robot_file import Robot
 from teeter.simulated import radio_secrets, ready_files, simulated_board
 from teeter.training.practice import train
-from teeter_firmware.agent.plan import Subgoal
-from teeter_firmware.control.memory import Memory
 
 Result = dict[str, Any]
 
@@ -87,7 +85,7 @@ def _by_cycles(board: Any, table: Table, seconds: float) -> Result:
     from teeter_sim.emulated.profiler import Profiler
 
     connect(board)
-    profiler = Profiler(board, keep_mem_at=AGENT[0])
+    profiler = Profiler(board)
     result = _armed_run(board, seconds)
     first = next(index for index, tick in enumerate(profiler.interrupts) if AGENT[0] in tick.total_us)
     ticks = profiler.interrupts[first:]
@@ -100,7 +98,6 @@ def _by_cycles(board: Any, table: Table, seconds: float) -> Result:
         "agent_us_max": round(max(map(_agent_us, ticks)), 1),
         "decision_us_max": round(max(_decisions_us(ticks)), 1),
         "tick_us_mean": round(sum(tick.duration_us for tick in ticks) / len(ticks), 1),
-        "trace_lists_full": round(max(_fullness(tick.mem, table) for tick in ticks if tick.mem is not None), 2),
         "profile": {name: round(own_us, 1) for name, own_us in profile},
     }
 
@@ -111,17 +108,6 @@ def _agent_us(tick: Any) -> float:
 
 def _decisions_us(ticks: list[Any]) -> Iterator[float]:
     """For each decision, the time that it and the learning from it took, in however many ticks."""
-    starts = [index for index, tick in enumerate(ticks) if tick.mem is not None]
+    starts = [index for index, tick in enumerate(ticks) if AGENT[0] in tick.total_us]
     for start, end in pairwise(starts):
         yield sum(map(_agent_us, ticks[start:end]))
-
-
-def _fullness(mem: Any, table: Table) -> float:
-    """The share of all places in the trace lists that are taken, for the subgoals in charge."""
-    taken = places = 0
-    for actuator in Memory(mem).actuators:
-        grids = Subgoal(table.plan, actuator.subgoal).grids[:] if actuator.subgoal else []
-        learning = [box for grid, box in zip(grids, actuator.boxes, strict=False) if grid.rate]
-        taken += sum(len(box.traces) for box in learning)
-        places += len(learning) * table.plan.trace_limit
-    return float(taken / max(places, 1))

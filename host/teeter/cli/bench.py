@@ -25,7 +25,6 @@ ROWS = {
     "missed_ticks": "missed ticks",
     "lost_samples": "lost samples",
     "allocated_bytes": "allocated, bytes",
-    "trace_lists_full": "share of trace lists filled",
     "ram_bytes": "heap in use, bytes",
     "table_bytes": "table, bytes",
 }

@@ -4,12 +4,10 @@ import re
 import struct
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from teeter_firmware.control.memory import Memory
-from teeter_firmware.records import size
 from teeter_lowering.cache import lowered
 from teeter_lowering.thumb.linking import SHARED
 from teeter_sim.emulated.board import EmulatedBoard
@@ -27,7 +25,6 @@ class Call(NamedTuple):
 class Interrupt:
     start_us: float
     duration_us: float = 0.0
-    mem: Any = None  # as it was when the function that `keep_mem_at` names was called
     total_us: dict[str, float] = field(default_factory=Counter)  # type: ignore[arg-type]
     own_us: dict[str, float] = field(default_factory=Counter)  # type: ignore[arg-type]
 
@@ -43,9 +40,8 @@ def _functions(ram: bytes) -> dict[int, str]:
 class Profiler:
     """From now on, follows each interrupt that runs that code. The firmware must have started."""
 
-    def __init__(self, board: EmulatedBoard, keep_mem_at: str = ""):
+    def __init__(self, board: EmulatedBoard):
         self.interrupts: list[Interrupt] = []
-        self._keep_mem_at = keep_mem_at
         self._core, self._chip = board.core, board.chip
         self._names = _functions(self._core.memory[2].tobytes())
         self._idle_stops, self._stops = self._core.stops, np.array([-1, *self._names])
@@ -66,8 +62,6 @@ class Profiler:
         name = self._names.get(registers[PC])
         if name and not (self._calls and self._calls[-1].name == name):
             self._calls.append(Call(name, now_us, registers[SP], registers[LR] & ~1))
-            if name == self._keep_mem_at:
-                self._current.mem = self._core.memory[2][(registers[0] - RAM) // 4 :][: size(Memory)].astype(np.int32)
         self._stops[0] = self._calls[-1].returns_to if self._calls else -1
 
     def _leave(self, now_us: float) -> None:

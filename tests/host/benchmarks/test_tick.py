@@ -20,7 +20,7 @@ def test_the_tick_keeps_its_budget(teeter, trained, pico_image, count):
     assert 0 < result["agent_us_max"] <= 400
     assert result["jitter_us_max"] <= 10
     assert result["allocated_bytes"] == result["missed_ticks"] == 0
-    assert result["trace_lists_full"] > 0.9 and result["lost_samples"] == 0
+    assert result["lost_samples"] == 0
     assert result["table_bytes"] == trained().stat().st_size
     assert sum(result["profile"].values()) == pytest.approx(result["tick_us_max"], abs=3)
 

@@ -114,7 +114,7 @@ class Robot(Section):
     def max_rate(self) -> int:
         """The most ticks a second that its motors take commands at."""
         part = board_path(self.board).parent / str(self._wired("driver"))
-        rate = parse_toml(part).get("max_rate") if part.is_file() else None
+        rate = parse_toml(part).get("max_rate") if is_part_file(part.name) and part.is_file() else None
         return rate if isinstance(rate, int) else MAX_RATE
 
     @property

@@ -84,7 +84,7 @@ class Rig:
         self._bridge = None
         if "base" in config:
             links = (lambda: [encoder.position for encoder in as_wired]), (lambda: self.time)
-            self.base = Bala2Base(*links) if config["driver"] == "bala2-base.toml" else Base(config["base"], *links)
+            self.base = Bala2Base(*links) if config["base"]["name"] == "BALA2 base" else Base(config["base"], *links)
             self.base.changed = self._follow_outputs
         elif config["driver"] in STEPPER_DRIVERS:
             pins = [(self.named_pins[f"{side}_step"], self.named_pins[f"{side}_dir"]) for side in SIDES]

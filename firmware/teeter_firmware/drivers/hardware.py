@@ -56,7 +56,16 @@ class Hardware:
         else:
             from .motor import Motors
 
-            motors, wheels = Motors(config), _encoders(config)
+            motors, wheels = Motors(config), None
+        if "left_a" in pins:
+            if config["chip"].startswith("rp2"):
+                from .encoders_rp2 import Encoders
+            else:
+                from .encoders_esp32 import Encoders  # type: ignore[assignment]
+
+            # Pulled up, for open collectors and so that a loose wire counts no noise.
+            roles = ("left_a", "left_b"), ("right_a", "right_b")
+            wheels = Encoders([[Pin(pins[at], Pin.IN, Pin.PULL_UP) for at in wheel if at in pins] for wheel in roles])
         self._drivers = motors, wheels
         self.enable, self.drive, self.off, self.tick_every = motors.enable, motors.drive, motors.off, motors.tick_every
         self.tick_every(5000)
@@ -143,19 +152,6 @@ class Hardware:
                 driver.close()
         self.watchdog.close()
         self.led(0)
-
-
-def _encoders(config: dict) -> Any:
-    """If there are any. The pins are pulled up, for open collectors and so that a loose wire counts no noise."""
-    pins = config["pins"]
-    if "left_a" not in pins:
-        return None
-    if config["chip"].startswith("rp2"):
-        from .encoders_rp2 import Encoders
-    else:
-        from .encoders_esp32 import Encoders  # type: ignore[assignment]
-    roles = ("left_a", "left_b"), ("right_a", "right_b")
-    return Encoders([[Pin(pins[role], Pin.IN, Pin.PULL_UP) for role in wheel if role in pins] for wheel in roles])
 
 
 def _read_battery(mem: Memory, battery: object) -> None:

@@ -16,29 +16,32 @@ class Motors:
     """Made with every pin low. `enable`, `drive` and `off` allocate nothing."""
 
     def __init__(self, config: dict) -> None:
-        from .bridges import bridge_of
+        from .bridges import bridge_of, needs_pwm
 
         bridge, pins = bridge_of(config), config["pins"]
         self._set_enable = Pin(pins["enable"], Pin.OUT, value=0) if "enable" in pins else abs
-        self._numbers = [pins[side + "_" + role] for side in ("left", "right") for role in bridge.pins]
+        self._pins: list[Pin] = []
         self._pwms: list[PWM] = []
         self._writers: list[Callable[[int], None]] = []
-        self._directions: list[tuple] = []  # left forward, left backward, right forward, right backward
+        # Left forward, left backward, right forward, right backward. Each is two steady pins' writers with their
+        # levels, and then the pulsed pin's writer with a mask that inverts its duty.
+        self._directions: list[tuple] = []
         self._live: list[tuple] | None = None  # the same while enabled
         for side in ("left", "right"):
-            rows = [self._open(pins[side + "_" + role], levels, bridge.pwm_hz) for role, levels in bridge.pins.items()]
-            self._directions += [_direction(rows, 0), _direction(rows, 1)]
-
-    def _open(self, number: int, levels: tuple[int, int], pwm_hz: int) -> tuple:
-        """The function that sets a pin, what makes it high, and its row of the truth table."""
-        from .bridges import needs_pwm
-
-        write, high = Pin(number, Pin.OUT, value=0), 1
-        if needs_pwm(levels):
-            self._pwms.append(PWM(write, freq=pwm_hz, duty_u16=0))
-            write, high = self._pwms[-1].duty_u16, FULL
-        self._writers.append(write)
-        return write, high, levels
+            rows = []
+            for role, levels in bridge.pins.items():
+                write, high = Pin(pins[side + "_" + role], Pin.OUT, value=0), 1
+                self._pins.append(write)
+                if needs_pwm(levels):
+                    self._pwms.append(PWM(write, freq=bridge.pwm_hz, duty_u16=0))
+                    write, high = self._pwms[-1].duty_u16, FULL
+                self._writers.append(write)
+                rows.append((write, high, levels))
+            for way in (0, 1):
+                steady = [(write, high * levels[way]) for write, high, levels in rows if levels[way] < DUTY]
+                pulsed = [(write, FULL * (levels[way] == INVERSE)) for write, _, levels in rows if levels[way] >= DUTY]
+                # `abs` stands in for a missing pin: to write one twice would make an ESP32 wait for the PWM's period.
+                self._directions.append(steady[0] + (steady[1] if len(steady) > 1 else (abs, 0)) + pulsed[0])
 
     def tick_every(self, period_us: int) -> int:
         return period_us
@@ -72,13 +75,5 @@ class Motors:
         self._writers = []
         while self._pwms:
             self._pwms.pop().deinit()
-        for number in self._numbers:
-            Pin(number, Pin.OUT, value=0)
-
-
-def _direction(rows: list[tuple], column: int) -> tuple:
-    """A column of a truth table as `drive` wants it: two steady pins and their levels, then the pulsed one."""
-    steady = [(write, high * levels[column]) for write, high, levels in rows if levels[column] < DUTY]
-    pulsed = [(write, FULL * (levels[column] == INVERSE)) for write, _, levels in rows if levels[column] >= DUTY]
-    # `abs` stands in for a missing pin. To write one twice would make an ESP32 wait for the end of the PWM's period.
-    return steady[0] + (steady[1] if len(steady) > 1 else (abs, 0)) + pulsed[0]
+        for pin in self._pins:
+            pin.init(Pin.OUT, value=0)

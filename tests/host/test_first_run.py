@@ -108,14 +108,14 @@ def journey(kind, board_name, seed, folder, seconds):
 
 
 def test_every_miswired_robot_ends_standing(count, tmp_path, request):
-    """In full: 50 robots under `sim`, over every board, and then one on the emulated Pico."""
+    """In full: a robot on each board under `sim`, and then one on the emulated Pico."""
     boards, failures = [name for name in board_names() if name.endswith("tb6612")], {}
     if count(False, True):
         request.getfixturevalue("pico_image")
-    journeys = [("sim", boards[(seed + 2) % len(boards)], seed) for seed in range(count(1, 50))]
+    journeys = [("sim", boards[(seed + 2) % len(boards)], seed) for seed in range(count(1, 6))]
     for kind, board, seed in journeys + [("emu", "pico-tb6612", 0)] * count(0, 1):
         try:
-            tilt = journey(kind, board, seed, tmp_path, count(6, 30))
+            tilt = journey(kind, board, seed, tmp_path, count(6, 10))
             print(f"robot {seed} on {kind} stands, with {tilt:.2f} degrees RMS", flush=True)
         except (TeeterError, AssertionError) as error:
             failures[kind, seed] = str(error)

@@ -5,7 +5,7 @@ import numpy as np
 from teeter.agent.builder import assemble
 from teeter.agent.design import Design, Grid, Learning, Subgoal
 from teeter.robot.task import Task
-from teeter_firmware.agent import subgoals as agent
+from teeter_firmware.agent import learner as agent
 from teeter_firmware.agent.memory import RUNNING
 from teeter_firmware.agent.memory import seed as seed_generator
 from teeter_firmware.agent.plan import BICYCLE, STATES, ZERO_CELL

@@ -89,7 +89,7 @@ def test_a_plan_that_passes_the_check_stays_in_its_buffers(at, word, tilt):
     mem, view = Memory(Strict(memory.new_memory().words)), RobotPlan(Strict(memoryview(table.buffer).cast("i")))
     cells = Strict(memoryview(table.buffer).cast("H"))
     mem.sample.accel[0], mem.sample.accel[2], mem.sample.gyro[1] = tilt, fixed(Force, 1), 300
-    tick.arm(mem, view)
+    tick.arm(mem)
     for _ in range(8):
         tick.step(mem, view, cells)
         tick.finish(mem, view, cells)

@@ -15,7 +15,7 @@ from teeter.errors import TeeterError
 from teeter.papers.randlov1998 import TASKS, tasks
 from teeter.papers.randlov1998.recipes import FAST, PAPER, empty_table
 from teeter.papers.randlov1998.rider import Rider
-from teeter_firmware.agent import subgoals as agent
+from teeter_firmware.agent import learner as agent
 from teeter_firmware.agent.memory import ARRIVED, FELL, RUNNING
 from teeter_firmware.control import memory
 from teeter_firmware.control.memory import DRIVE

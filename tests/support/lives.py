@@ -75,7 +75,10 @@ def skills(robot, table, physical, mujoco=False):
     """With learning on: the shares that it reaches of a speed and of a turn, and the largest push in m/s."""
     rollout, shares = rollout_of(robot, table, physical, mujoco=mujoco), []
     rollout.start()
-    for asked, reading in ((0.5 * min(robot.top_speed, 2), 0), "position"), ((0, min(2, 2 * robot.top_speed)), "heading"):
+    for asked, reading in (
+        ((0.5 * min(robot.top_speed, 2), 0), "position"),
+        ((0, min(2, 2 * robot.top_speed)), "heading"),
+    ):
         command(rollout.mem, *asked)
         rollout.run(5)
         before = getattr(rollout.world, reading)

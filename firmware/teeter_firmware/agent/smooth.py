@@ -33,7 +33,7 @@ def choose(agent: Agent, actuator: Actuator, subgoal: Subgoal, plan: Plan, cells
         value += between(cells, cell, box)
         action = between(cells, cell + 1, box)
         best += action if box.state > 0 else 0 - action
-    best = clamp(best, ONE)
+    best = clamp(2 * best, ONE)  # a cell holds half of its part, so that far rows have room to grow
     actuator.scale = magnitude(agent.values[subgoal.scale]) + _LEAST_SCALE
     actuator.output = best
     if agent.learning and not agent.paused:
@@ -65,7 +65,7 @@ def action_step(actuator: Actuator, plan: Plan) -> int:
     That makes the step the same for a strong robot and a weak one, and for a large lean and a small one.
     """
     error = clamp(actuator.td_error, actuator.scale << extra_bits(Reward, to=Value) - 4)
-    return rounded((error << 8) // actuator.scale * plan.alpha, declared(Share).bits - 1)
+    return rounded((error << 8) // actuator.scale * plan.alpha, declared(Share).bits)
 
 
 def relative(length: int, grid: SmoothGrid) -> int:
@@ -88,8 +88,9 @@ def mark(agent: Agent, actuator: Actuator, subgoal: Subgoal, plan: Plan, afresh:
         box.rows.start = end
         end += (len(grid.edges) + 1) * size(RowTrace)
         box.rows.end = end
-        ratio = relative(magnitude(box.state), grid)
-        squares += ratio * ratio >> _RATIO_BITS
+        if grid.sharing:
+            ratio = relative(magnitude(box.state), grid)
+            squares += ratio * ratio >> _RATIO_BITS
     for grid, box in zip(subgoal.smooth_grids, actuator.boxes):
         ratio = relative(magnitude(box.state), grid)
         sharing = times_share((ratio << _RATIO_BITS + 4) // squares, grid.sharing)

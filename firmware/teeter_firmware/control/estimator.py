@@ -75,7 +75,6 @@ def place(mem: Memory, plan: RobotPlan) -> None:
     excess = mem.state.tilt - clamp(mem.state.tilt, _LIKELY_LEAN)
     excess = clamp(excess, MAX_TRIM >> extra_bits(FineAngle, to=Angle))
     mem.estimate.trim = excess << extra_bits(FineAngle, to=Angle)
-    mem.signs.old_trim = mem.estimate.trim
     mem.state.tilt -= excess
     mem.estimate.height = clamp((plan.lever << extra_bits(Length, Seconds, to=Lever)) // plan.step, LIMIT)
     mem.estimate.placed = 1

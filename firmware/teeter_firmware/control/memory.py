@@ -27,6 +27,7 @@ from ..units import (
     Volts,
 )
 from .history import Evidence
+from .robot_plan import Frequency
 
 DRIVE = const(0)  # the actuators
 TURN = const(1)
@@ -35,7 +36,6 @@ FineMillivolts = Annotated[int, Q(4, "V", times=1000)]
 Periods = Annotated[int, Q(5)]  # of the tick
 Shortfall = Annotated[int, Q(17, "m/s")]
 Vibration = Annotated[int, Q(21, "g")]
-Frequency = Annotated[int, Q(4, "Hz", 0, 250 << 4)]
 FeltSpeed = Annotated[int, Q(17, "m/s", -LIMIT << 4, LIMIT << 4)]
 
 
@@ -149,16 +149,10 @@ class Signs(Record):
     """The signs of trouble that `safety` follows."""
 
     sideways_clock: Seconds
-    spin_clock: Seconds
     runaway_clock: Seconds
-    jolt_clock: Seconds  # above 0 while unfelt speed may be from a knock too sharp for the accelerometer
     rate: Rate  # averaged over 30 ms
     force: Force  # level and forward, averaged likewise
     felt_speed: FeltSpeed  # by the accelerometer, drawn to the wheels' speed over 0.5 s
-    racing: Flag
-    old_trim: FineAngle  # the trim over the last 4 s, since the trim soon mistakes a hand for the balance point
-    lean: Angle  # the tilt from that
-    slow_effort: Duty  # the drive over 120 ms, which is near zero on a robot that balances
     wheels: Array[WheelSigns] = field(length=2)
 
 
@@ -186,6 +180,7 @@ class Shaking(Record):
     swings: int  # since the last rest
     clock: Seconds  # since the last rest
     frequency: Frequency  # of the shaking that ended the last run
+    notch: Array[int] = field(length=2)  # what that filter remembers
 
 
 class Memory(Agent):

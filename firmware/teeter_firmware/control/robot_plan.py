@@ -14,6 +14,7 @@ SpeedGain = Annotated[int, Q(12, "1/s", 0, LIMIT)]
 TrimGain = Annotated[int, Q(14, "rad/m", 0, LIMIT)]
 
 Gain = Annotated[int, Q(8, "", 0, 256)]
+Frequency = Annotated[int, Q(4, "Hz", 0, 250 << 4)]
 
 
 class RobotPlan(Plan):
@@ -32,8 +33,8 @@ class RobotPlan(Plan):
     free_speed: Speed = field(0)  # of an unloaded wheel's rim, at full duty and that voltage
     cruise: Duty = field(0, 1)  # the share of that at which it may be driven; 0 for a cautious share
 
-    # Only tables of an earlier release have these.
-    calming: Gain = field(0, 0.9375)  # the share to take off every state; `storage.migration` puts it into the plan
+    calming: Gain = field(0, 0.9375)  # of an earlier release: see `storage.migration`
+    notch: Frequency  # 0 for none
     frozen: int = field(0, LIMIT, at=Plan.for_task[17])  # if it is not 0, the table does not learn
 
     # Twice the IMU's height above the axle, plus the wheel's radius; 0 if not known.

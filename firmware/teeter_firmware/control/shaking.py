@@ -5,8 +5,8 @@ from ..dialect import const
 from ..records import declared, fixed
 from ..units import Rate, Seconds
 from .faults import SHAKING
-from .memory import Frequency, Memory
-from .robot_plan import RobotPlan
+from .memory import Memory
+from .robot_plan import Frequency, RobotPlan
 
 _SWING = const(fixed(Rate, 1.5))  # a swing is the tilt's rate passing this, the other way from last time
 _REST = const(fixed(Seconds, 0.3))  # with no swing

@@ -10,6 +10,7 @@ from .faults import FALLEN, RUNAWAY
 from .limits import limit
 from .memory import DRIVE, TURN, Memory, clear
 from .mixer import mix
+from .notch import notch
 from .robot_plan import RobotPlan
 from .safety import check
 from .shaking import check_shaking
@@ -64,7 +65,11 @@ def step(mem: Memory, plan: RobotPlan, cells: ptr16) -> None:
         run.countdown -= 1
     else:
         run.countdown = plan.decide_every - 1
+        rate = mem.state.rate
+        if plan.notch:
+            notch(mem, plan, plan.decide_every)
         decide(mem, plan, cells)
+        mem.state.rate = rate
         mix(mem, plan, mem.actuators[DRIVE].output, mem.actuators[TURN].output)
         run.decided = 1
 

@@ -1,6 +1,6 @@
 """The reply to STATUS. The board fills it, and the host and the phone page read it, all by these names."""
 
-from ..control.memory import Frequency
+from ..control.robot_plan import Frequency
 from ..records import Record
 from ..units import Angle, Flag, GyroStep, Millivolts, Rate, Speed
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..agent.plan import Plan
 from ..control.memory import Memory
+from ..control.robot_plan import RobotPlan
 from ..control.writes import PLAN
 from ..dialect import const
 from ..records import declared
@@ -67,6 +68,7 @@ OF_A_TABLE = const(
         row_of("algorithm", "learning", (PLAN, Plan.algorithm), ("sarsa", "q")),
         row_of("traces", "learning", (PLAN, Plan.accumulating), ("replacing", "accumulating")),
         row_of("reach", "learning", (PLAN, Plan.reach)),
+        row_of("notch_hz", "learning", (PLAN, RobotPlan.notch)),
     )
 )
 

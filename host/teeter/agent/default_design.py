@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from teeter.agent.design import Design, Feature, Grid, Learning, Subgoal
 
 # lean = tilt + RATE x rate + (SPEED x speed + POSITION x position, limited to MOST_DRIFT), in radians
-RATE, SPEED, POSITION, MOST_DRIFT = 0.033, 1.05, 0.35, 0.22
+RATE, SPEED, POSITION, MOST_DRIFT = 0.028, 1.0, 0.4, 0.2
 # veer = (heading, limited to MOST_HEADING) + YAW_RATE x yaw rate
 YAW_RATE, MOST_HEADING = 0.05, 0.25
 SATURATION = 2  # of every feature, which is how those limits are made
@@ -25,7 +25,7 @@ def default_design() -> Design:
     drift, heading = MOST_DRIFT / SATURATION, MOST_HEADING / SATURATION
     return Design(
         learning=Learning.model_validate(
-            {"algorithm": "q", "alpha": 0.15, "shared_alpha": 0.04, "gamma": 0.8, "lambda": 0.9, "epsilon": 0.19}
+            {"algorithm": "q", "alpha": 0.25, "shared_alpha": 0.02, "gamma": 0.78, "lambda": 0.95, "epsilon": 0.25}
         ),
         features={
             "drift": Feature(of={"speed": round(SPEED / drift, 2), "position": round(POSITION / drift, 2)}),
@@ -33,8 +33,9 @@ def default_design() -> Design:
             "lean_size": Feature(kind="abs", of={"lean": 4}),
             "leaning": Feature(of={"lean_size": 1}, change=True),
             "half_speed": Feature(of={"speed": 0.5, "speed_goal": 0.5}),
+            "spurt": Feature(of={"rate": 0.125}, change=True),
             "jerk": Feature(of={"last_drive": 1}, change=True),
-            "roughness": Feature(kind="abs", of={"jerk": 1}),
+            "roughness": Feature(kind="square", of={"jerk": 1}),
             "astray": Feature(of={"heading": 1 / heading}),
             "veer": Feature(of={"astray": heading, "yaw_rate": YAW_RATE}),
             "veer_size": Feature(kind="abs", of={"veer": 2}),
@@ -45,18 +46,19 @@ def default_design() -> Design:
                 name="stand",
                 scale="lean_size",
                 grids=[
-                    Grid(thresholds={"lean": [0.005, 0.018, 0.07, 0.25]}, rate=0.25, sharing=0.72, typical=0.17),
-                    Grid(thresholds={"half_speed": [0.15, 0.5, 1.5]}, rate=0.05, sharing=0.15, typical=0.06),
-                    Grid(thresholds={"rate": [1, 3, 8]}, rate=0.02, sharing=0.2, typical=2),
+                    Grid(thresholds={"lean": [0.02, 0.06, 0.13, 0.3]}, sharing=1, typical=0.15),
+                    Grid(thresholds={"half_speed": [0.15, 0.3, 0.6, 1.2]}, rate=0.05, sharing=0.1, typical=0.045),
+                    Grid(thresholds={"rate": [1, 3, 6]}, rate=0.02, sharing=0.16, typical=1.6),
+                    Grid(thresholds={"spurt": [0.5]}, rate=0, sharing=0.07, typical=0.08),
                 ],
-                weights={"leaning": -1, "roughness": -0.1},
+                weights={"leaning": -1, "roughness": -0.7},
             ),
             Subgoal(
                 name="steer",
                 channel="turn",
                 scale="veer_size",
                 grids=[
-                    Grid(thresholds={"veer": [0.01, 0.05, 0.3]}, rate=0.5, sharing=0.2, typical=0.17),
+                    Grid(thresholds={"veer": [0.01, 0.05, 0.3]}, rate=0.4, sharing=0.3, typical=0.17),
                     Grid(thresholds={"turn_goal": [1, 4]}, rate=0.05, sharing=0.1, typical=1),
                     Grid(thresholds={"yaw_rate": [1, 4]}, rate=0.02, sharing=0.1, typical=2),
                 ],

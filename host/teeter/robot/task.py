@@ -36,7 +36,7 @@ class Observer(NamedTuple):
     lever: float  # m above the floor, of the point whose speed is estimated
     pull: float = 6.0  # m/s^2 of that point for one radian of tilt
     bandwidth: float = 4.5  # rad/s, of speed and position
-    trim_bandwidth: float = 0.3  # rad/s, of the balance point
+    trim_bandwidth: float = 0.35  # rad/s, of the balance point
 
     def words(self, period: float) -> dict[int, int]:
         fast, slow = self.bandwidth, self.trim_bandwidth
@@ -69,9 +69,10 @@ def robot_task(robot: Robot, rate_hz: int | None = None) -> Task:
         RobotPlan.cruise: CRUISE,
         RobotPlan.free_speed: free_speed,
         RobotPlan.imu_lever: min(2 * (wheel.radius_m if imu_height is None else imu_height) + wheel.radius_m, 1.99),
+        RobotPlan.notch: 1.1 * (robot.body.resonance_hz or 0),  # it works best a little above
         RobotPlan.missing_phases: ("two-phase", "one-phase", "none").index(robot.encoders),
         RobotPlan.stepper: robot.stepper,
     }
-    words = {at: fixed(at, value) for at, value in header.items()} | Observer(0.15 + 2 * wheel.radius_m).words(period)
+    words = {at: fixed(at, value) for at, value in header.items()} | Observer(0.13 + 2 * wheel.radius_m).words(period)
     about = {"robot": robot.name, "described": figures(robot)}
     return Task(ROBOT, STATES, period_us, max(1, round(DECISION_SECONDS / period)), words, about)

@@ -11,11 +11,13 @@ from teeter.agent.table import Table
 from teeter.robot_file import Robot
 from teeter.training.evaluation import Conditions, evaluate
 from teeter.training.rollout import Rollout, calibrated_memory, command
-from teeter_firmware.records import fixed
-from teeter_firmware.units import FineAngle, FineHeading
+from teeter_firmware.records import fixed, real
+from teeter_firmware.units import FineAngle, FineHeading, Share
+from teeter_sim.physics.conditions import flex, late
+from teeter_sim.physics.figures import Physical
 from teeter_sim.physics.variation import randomised
 
-SECONDS = 4000.0  # of simulated practice
+SECONDS = 2000.0  # of simulated practice
 CHECK_RUNS = 20
 UPSETS = 4  # in one episode
 
@@ -37,12 +39,16 @@ def train(
     table, mem, random = trained.copy(), calibrated_memory(robot, seed), np.random.default_rng(seed)
     table.plan.frozen = table.plan.blend = 0
     listed = any(len(subgoal.actions) for subgoal in table.plan.subgoals)
+    alpha, epsilon = real(Share, table.plan.alpha), real(Share, table.plan.epsilon)
     total, counted, practised = np.zeros(len(table.values)), 0, 0.0
     while practised < seconds:
         progress(practised / seconds)
         if listed:
             _explore_widely(table, practised / seconds, random)
-        rollout = Rollout(table, mem, randomised(described, random), int(random.integers(2**32)))
+        else:  # slowly, so that it suits all the robots and not only the last
+            table.tune(alpha=alpha * max(0.06, 1 - 50 * practised / seconds), epsilon=0.7 * epsilon)
+        physical = randomised(described, random)
+        rollout = Rollout(table, mem, physical if listed else _harder(physical, random), int(random.integers(2**32)))
         rollout.start(random.normal(0, 0.04))
         practised += 0.1 + (_drive if random.random() < 0.3 else _stand)(rollout, random, min(robot.top_speed, 4))
         if practised > seconds / 2:
@@ -52,6 +58,14 @@ def train(
             watch(practised, table)
     trained.values = np.round(total / counted)
     return trained
+
+
+def _harder(physical: Physical, random: np.random.Generator) -> Physical:
+    """Most robots in practice are late or flex, which keeps the table gentle. It firms up on a robot that can bear it."""
+    chance = random.random()
+    if chance < 0.4 and not physical.flex_hz:
+        return flex(physical, random.uniform(15, 30))
+    return late(physical, max(physical.delay, random.uniform(0.015, 0.03))) if chance < 0.8 else physical
 
 
 def _explore_widely(table: Table, share: float, random: np.random.Generator) -> None:

@@ -6,6 +6,7 @@ MEANINGS = {
     "alpha": "Learning rate: how far one surprise moves an action's value.",
     "shared_alpha": "The learning rate of the value that all actions in a state share.",
     "shrink": "How strongly an action's value is drawn to zero, to stop it drifting. Listed actions only.",
+    "notch_hz": "The frequency at which the frame rings, which is hidden from the agent. 0 is none.",
     "gamma": "Discount: how much later rewards count. Nearer 1 looks further ahead.",
     "lambda": "Trace decay: how far back a surprise is credited. 0 is the last decision only.",
     "epsilon": "The size of each try, as a share of the scale. With listed actions, the chance of a try.",

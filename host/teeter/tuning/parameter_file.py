@@ -13,10 +13,10 @@ from teeter.link.client import Client
 from teeter.toml_file import parse_toml
 
 FORMAT = 1
-OF_ONE_ROBOT = ("balance_point",)  # it may change while the robot stands, but suits no other robot
+OF_ONE_ROBOT = ("balance_point", "notch_hz")  # these may change while the robot stands, but suit no other robot
 # Earlier releases wrote these. Each is left out if the board does not have it, where any other name is a mistake.
 RELEASED = (
-    *("gamma", "lambda", "epsilon", "shared_alpha", "shrink", "algorithm", "traces", "reach", "calming", "notch_hz"),
+    *("gamma", "lambda", "epsilon", "shared_alpha", "shrink", "algorithm", "traces", "reach", "calming"),
     *("catch.falling", "catch.drive_effort", "stand.swaying", "stand.drive_effort"),
     *("steer.veering", "steer.turn_effort"),
 )

@@ -9,6 +9,7 @@ from teeter_firmware.agent.plan import STATES
 from teeter_firmware.control.estimator import sense
 from teeter_firmware.control.memory import Memory, State
 from teeter_firmware.control.mixer import mix
+from teeter_firmware.control.notch import notch
 from teeter_firmware.control.robot_plan import RobotPlan
 from teeter_firmware.control.tick import arm, disarm, finish, prepare, step
 from teeter_firmware.records import declared, fixed
@@ -66,6 +67,9 @@ def yardstick_step(
     mem, plan = Memory(pointer(memory)), RobotPlan(pointer(words))
     load_sample(mem, gyro, accel, counts, volts)
     sense(mem, plan)
+    rate = mem.state.rate
+    if plan.notch:
+        notch(mem, plan, 1)
     drive = gains[0, POSITION_INTEGRAL] * integrals[0]
     turn = gains[1, HEADING_INTEGRAL] * integrals[1]
     for state in range(STATES):
@@ -76,6 +80,7 @@ def yardstick_step(
     if abs(drive) + abs(turn) < 1:  # no wind-up
         integrals[0] += mem.state.position
         integrals[1] += mem.state.heading
+    mem.state.rate = rate
     mix(mem, plan, round(min(max(drive, -1.0), 1.0) * ONE), round(min(max(turn, -1.0), 1.0) * ONE))
     mem.run.countdown = (mem.run.countdown + 1) % plan.decide_every
     if not mem.run.countdown:

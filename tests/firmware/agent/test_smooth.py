@@ -32,14 +32,20 @@ class Oracle:
 
     def step(self, states, action, reward):
         learning, scale = self.learning, abs(states[0]) + 0.008
-        near = [np.array([np.interp(abs(x), e, row) for row in np.eye(len(e))]) for x, e in zip(states, self.edges, strict=True)]
+        near = [
+            np.array([np.interp(abs(x), e, row) for row in np.eye(len(e))])
+            for x, e in zip(states, self.edges, strict=True)
+        ]
         signs = [1 if x > 0 else -1 for x in states]
         value = sum(n @ cells[:, 0] for n, cells in zip(near, self.cells, strict=True))
-        best = np.clip(sum(s * n @ cells[:, 1] for s, n, cells in zip(signs, near, self.cells, strict=True)), -1, 1)
+        best = np.clip(sum(2 * s * n @ cells[:, 1] for s, n, cells in zip(signs, near, self.cells, strict=True)), -1, 1)
         taken = value - (action - best) ** 2 / 8
         if self.last is not None:
             error = reward + learning.gamma * (value if learning.algorithm == "q" else taken) - self.last
-            steps = learning.shared_alpha * np.clip(error, -0.2, 0.2), learning.alpha / 8 * np.clip(16 * error / scale, -1, 1)
+            steps = (
+                learning.shared_alpha * np.clip(error, -0.2, 0.2),
+                learning.alpha / 16 * np.clip(16 * error / scale, -1, 1),
+            )
             for cells, traces in zip(self.cells, self.traces, strict=True):
                 cells += traces * steps
         squares = 1 + sum((x / grid.typical) ** 2 for x, grid in zip(states, GRIDS, strict=True))
@@ -51,7 +57,14 @@ class Oracle:
 
 @pytest.mark.parametrize("algorithm", ["q", "sarsa"])
 def test_it_follows_floating_point_and_finds_the_best_action(algorithm):
-    learning = {"algorithm": algorithm, "alpha": 0.05, "shared_alpha": 0.05, "gamma": 0.5, "lambda": 0.5, "epsilon": 0.3}
+    learning = {
+        "algorithm": algorithm,
+        "alpha": 0.05,
+        "shared_alpha": 0.05,
+        "gamma": 0.5,
+        "lambda": 0.5,
+        "epsilon": 0.3,
+    }
     agent, random, reward = agent_of(**learning), np.random.default_rng(1), 0
     oracle = Oracle(design(**learning).learning)
     for step in range(2500):

@@ -6,7 +6,8 @@ import pytest
 
 from teeter import empty_table
 from teeter_firmware.control.faults import SHAKING
-from teeter_firmware.control.memory import Frequency, new_memory
+from teeter_firmware.control.memory import new_memory
+from teeter_firmware.control.robot_plan import Frequency
 from teeter_firmware.control.shaking import check_shaking
 from teeter_firmware.records import fixed, real
 from teeter_firmware.units import Rate

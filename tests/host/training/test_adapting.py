@@ -54,7 +54,9 @@ def test_commands_and_pushes_spoil_no_skill(count):
         tilts.append(used.tilt / frozen.tilt)
         changes.append(used.duty_change)
         ratios.append(np.divide(skills(robot, rollout.table, physical), skills(robot, table, physical)))
-    print(f"{falls} falls; tilt {np.median(tilts):.2f}, duty change {np.median(changes):.1%}, {np.median(ratios, axis=0)}")
+    print(
+        f"{falls} falls; tilt {np.median(tilts):.2f}, duty change {np.median(changes):.1%}, {np.median(ratios, axis=0)}"
+    )
     assert not falls and np.median(tilts) <= 1.1 and np.median(changes) <= 0.02
     assert np.median(ratios, axis=0) == pytest.approx([1, 1, 1], abs=0.1)
 
@@ -72,7 +74,9 @@ def test_waggling_the_stick_leaves_no_mark():
 
 HARDSHIPS = {
     "a 10 degree slope": lambda robot: robot._replace(slope=math.radians(10)),
-    "twice the mass": lambda robot: robot._replace(body_mass=2 * robot.body_mass, pitch_inertia=2 * robot.pitch_inertia),
+    "twice the mass": lambda robot: robot._replace(
+        body_mass=2 * robot.body_mass, pitch_inertia=2 * robot.pitch_inertia
+    ),
     "a 50% deadband": lambda robot: robot._replace(deadband=0.5),
     "20 ms of delay": lambda robot: late(robot, 0.02),
     "an 18 Hz frame": lambda robot: flex(robot, 18),

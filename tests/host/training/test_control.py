@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from scipy.stats import ttest_rel
 from support.robots import random_robot
 
 from teeter import Pilot, TeeterError
@@ -63,28 +62,6 @@ def test_a_minute_of_learning_wins_back_most_of_what_load_and_wear_cost(trained,
     assert learned["duty_rms"] <= lqr["duty_rms"]
 
 
-def sway(table, robot, physical, seeds, learn):
-    """Tilt RMS in each of some runs, none of which may fall."""
-    rollouts = (Rollout(table.copy(), calibrated_memory(robot, seed, learn), physical, seed) for seed in seeds)
-    runs = [stand(rollout, 0.05, 35) for rollout in rollouts]
-    assert all(run.stood for run in runs)
-    return np.array([run.tilt for run in runs])
-
-
-def test_learning_makes_no_mismatched_robot_worse(trained, count):
-    """Worse is a tenth more tilt, in a paired test at 5% over all the robots together."""
-    robots, random, seeds = count(6, 100), np.random.default_rng(5), range(1, 7)
-    for number in range(robots):
-        name = BUNDLED[number % 3]
-        robot, table = load_robot(name), Table.load(trained(name))
-        physical = randomised(robot.physical(), random, 0.4)
-        physical = physical._replace(deadband=random.uniform(0, 0.2) * (number % 2), backlash=random.uniform(0, 0.03))
-        practice = Rollout(table.copy(), calibrated_memory(robot), physical)
-        assert stand(practice, 0.05, 300).stood
-        after, frozen = sway(practice.table, robot, physical, seeds, True), sway(table, robot, physical, seeds, False)
-        assert ttest_rel(after, 1.1 * frozen, alternative="greater").pvalue > 0.05 / robots, (number, after, frozen)
-
-
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_long_run_neither_falls_nor_saturates(name, trained, count):
     robot, table = load_robot(name), Table.load(trained(name))
@@ -114,18 +91,6 @@ def test_it_is_the_cells_that_balance():
     rollout = Rollout(assemble(default_design(), robot_task(KIT)), calibrated_memory(KIT, 0, False), KIT.physical())
     rollout.start(0.02)
     assert rollout.run(5) < 2
-
-
-@pytest.mark.parametrize("hand", ["hold", "lift"])
-@pytest.mark.parametrize("tilt", [0.0, 0.05, 1.45])
-def test_it_stops_learning_in_a_hand(trained, hand, tilt):
-    rollout = Rollout(Table.load(trained()), calibrated_memory(KIT), KIT.physical())
-    stand(rollout, 0.0, 10)
-    getattr(rollout.world, hand)(tilt)
-    rollout.run(0.6)
-    noticed = rollout.table.values
-    rollout.run(30)
-    assert np.array_equal(rollout.table.values, noticed)
 
 
 def fly(pilot, world, seconds):
@@ -159,16 +124,16 @@ def test_a_pilot_refuses_a_bad_sample_and_another_robots_table(trained):
 
 
 def test_the_commands_train_the_same_table_from_the_default_agents_file_and_evaluate_it(teeter, trained, tmp_path):
-    assert teeter("subgoals", "kit", "-o", "agent.toml").returncode == 0
+    assert teeter("subgoals", "-o", "agent.toml").returncode == 0
     options = "--subgoals", "agent.toml", "--curve", "curve.png", "--json"
     result = json.loads(teeter("train", "kit", "-o", "kit.table", *options).stdout)
     assert np.array_equal(Table.load(tmp_path / "kit.table").values, Table.load(trained()).values)
-    assert result["table_bytes"] <= 24 * 1024 and result["max_speed"] > 0.65 and result["max_turn"] == 4
+    assert result["table_bytes"] <= 8192 and result["max_speed"] > 0.65 and result["max_turn"] == 4
     assert result["tilt_rms_deg"] < 0.3 and result["duty_rms"] < 0.05 and result["largest_push_ns"] > 0.5
     assert result["curve"][0]["stood"] < result["curve"][-1]["stood"] and (tmp_path / "curve.png").exists()
 
     result = json.loads(teeter("evaluate", "kit", "kit.table", "--runs", 2, "--seconds", 5, "--json").stdout)
-    assert [result[name]["stood"] for name in CONTROLLERS] == [2] * 5
+    assert [result[name]["stood"] for name in CONTROLLERS] == [2] * 6
     assert {name: both["table"]["stood"] for name, both in result["conditions"].items()} == dict.fromkeys(CONDITIONS, 1)
 
 

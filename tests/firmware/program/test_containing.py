@@ -13,7 +13,7 @@ CASES = ROOT / "tests" / "data" / "programs"
 ARMED = "while not robot.armed:\n    await asyncio.sleep(0.01)\n"
 
 
-@pytest.fixture(params=["sim", "emu"])
+@pytest.fixture(params=["sim", pytest.param("emu", marks=pytest.mark.accept_only)])
 def kind(request):
     if request.param == "emu":
         request.getfixturevalue("pico_image")
@@ -136,6 +136,7 @@ TAKING = {
 
 
 @pytest.mark.parametrize(("port", "kind"), [("pico", "sim"), ("esp32", "sim"), ("pico", "emu")], indirect=["kind"])
+@pytest.mark.accept_only("emu")
 def test_teeters_own_pins_and_timers_are_refused_by_name(port, kind, trained):
     attempts = ", ".join(f"lambda: {call}" for call in TAKING[port])
     body = f"{ARMED}for attempt in ({attempts}):\n    try:\n        attempt()\n    except Exception as error:\n        print(error)"  # noqa: E501

@@ -45,10 +45,11 @@ def test_a_program_that_fails_leaves_it_standing_and_status_shows_the_traceback(
         assert "teeter" not in status.traceback and "asyncio" not in status.traceback
 
 
-def test_real_micropython_survives_them_one_after_another(trained, pico_image, count):
+@pytest.mark.accept_only
+def test_real_micropython_survives_them_one_after_another(trained, pico_image):
     with workbench(trained(), kind="emu") as bench:
         bench.balance()
-        for source, words in list(FAILURES.values())[count(1, 0) : count(5, None)]:
+        for source, words in FAILURES.values():
             run(bench, source)
             status = bench.robot.status()
             assert status.armed and status.late_ticks < 2 and words in status.traceback

@@ -14,8 +14,9 @@ from teeter.identification.identify import figures, identify
 from teeter.identification.shuffle import record_shuffle, shuffle_speed
 from teeter.recording.contents import Channel, Header
 from teeter.recording.recorder import open_sink
-from teeter.robot.editing import write_figures
+from teeter.robot.editing import with_figures, write_figures
 from teeter.robot_file import load_robot, robot_path
+from teeter.training.practice import train
 from teeter_firmware.units import ONE
 from teeter_sim.mujoco_world import MujocoWorld
 from teeter_sim.physics.conditions import flex, late
@@ -86,6 +87,7 @@ def shuffled(trained):
 @pytest.mark.parametrize("world", [World, MujocoWorld])
 def test_it_recovers_the_pole_and_the_gain_within_ten_percent(world, trained, count, tmp_path):
     cases = [(name, seed) for seed in range(count(1, 2)) for name in count(["kit"], ["kit", "edumip", "nxtway"])]
+    cases = cases if world is MujocoWorld else cases[:1]  # our own physics is the fit's, and proves less
     refused = 0
     for name, seed in cases:
         truth, robot = true_robot(name, seed), load_robot(name)
@@ -101,10 +103,11 @@ def test_it_recovers_the_pole_and_the_gain_within_ten_percent(world, trained, co
     assert refused <= len(cases) // 6
 
 
-def test_it_finds_the_delay_and_the_resonance(trained, count, tmp_path):
+def test_it_finds_the_delay_and_the_resonance(count, tmp_path):
     for seed, (name, delay_s, hz) in enumerate(LATE_AND_FLEXING[: count(1, len(LATE_AND_FLEXING))]):
         truth, robot = flex(late(true_robot(name, seed), delay_s), hz), load_robot(name)
-        path = written(tmp_path / f"{seed}.mcap", fly(MujocoWorld(truth, seed), name, trained(name), count(24, 45)))
+        table = train(with_figures(robot, figures(robot, truth)))  # only to keep it up: the fit never sees this
+        path = written(tmp_path / f"{seed}.mcap", fly(MujocoWorld(truth, seed), name, table))
         found = identify(robot, path).robot
         written_figures = figures(robot, found)
         print(name, delay_s, hz, written_figures, errors(found, truth).round(3))

@@ -2,10 +2,12 @@
 
 import itertools
 import math
+import os
 import random
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 
 from teeter.agent.table import Table
 from teeter.errors import TeeterError
@@ -16,6 +18,7 @@ from teeter.link.progress import Trial
 from teeter.link.reasons import explain
 from teeter.link.requests import Refusal
 from teeter.link.served import Attendant
+from teeter.link.telemetry import Batch, Stream
 from teeter.robot.identity import identified
 from teeter.training.rollout import check_fit
 from teeter_firmware.link import protocol
@@ -36,6 +39,15 @@ class Lesson:
     status: Status
     trials: dict[int, Trial] = field(default_factory=dict)  # all of them, by number; the board keeps only the latest
     held_s: float = 0.0  # for which it has been held ready
+    tilts: list[float] = field(default_factory=list)  # RMS degrees in each second with the motors on, falls included
+    _squares: list[float] = field(default_factory=list)  # of the second that is under way
+
+    def add(self, batch: Batch) -> None:
+        self._squares += (batch["tilt"][batch["armed"] > 0] ** 2).tolist()
+        count = round(1 / (batch.stride * self.status.period_s))
+        while len(self._squares) >= count:
+            self.tilts.append(round(math.degrees(math.sqrt(fmean(self._squares[:count]))), 3))
+            del self._squares[:count]
 
     @property
     def seconds(self) -> float:
@@ -44,7 +56,7 @@ class Lesson:
 
     @property
     def standing(self) -> bool:
-        """Or it has not fallen yet, in a lesson that is shorter than that."""
+        """It has been up for some seconds, or for the whole of a shorter lesson."""
         return self.status.armed and self.trials[len(self.trials)].seconds >= min(STANDING_S, self.seconds)
 
 
@@ -53,13 +65,11 @@ def keep_old_table(robot: Client, folder: Path) -> Path | None:
     data = robot.download() if robot.status().table_bytes else None
     if not (data and Table(data).values.any()):
         return None
-    for number in itertools.count(1):
-        path = folder / f"before-learning-{number}.table"
-        if not (path.exists() or path.is_symlink()):
-            write_file(path, data, Kind.TABLE)
-        if path.is_file() and path.read_bytes() == data:
-            return path
-    raise AssertionError
+    paths = (folder / f"before-learning-{number}.table" for number in itertools.count(1))
+    path = next(path for path in paths if not os.path.lexists(path) or (path.is_file() and path.read_bytes() == data))
+    if not path.exists():
+        write_file(path, data, Kind.TABLE)
+    return path
 
 
 def check_ready(robot: Client, table: Table) -> None:
@@ -79,11 +89,18 @@ def check_ready(robot: Client, table: Table) -> None:
             ) from None
 
 
-def run_trials(robot: Client, seconds: float, hand: Attendant | None = None, seed: int = 0) -> Iterator[Lesson]:
+def run_trials(
+    robot: Client, seconds: float, hand: Attendant | None = None, seed: int = 0
+) -> Generator[Lesson, None, None]:
     """Arm it whenever it has been stood up, until it has learned for this long, is stopped or is left lying.
 
     It yields several times a second. A simulated robot has a `hand` to stand it up.
     """
+    with robot.stream(["tilt"]) as stream:
+        yield from _steps(robot, stream, seconds, hand, seed)
+
+
+def _steps(robot: Client, stream: Stream, seconds: float, hand: Attendant | None, seed: int) -> Iterator[Lesson]:
     lesson, leans = Lesson(robot.status()), random.Random(seed)
     last_armed = moved_at = robot.time
     lain = True  # as on the board, a robot that was picked up must be laid down before it starts again
@@ -109,7 +126,7 @@ def run_trials(robot: Client, seconds: float, hand: Attendant | None = None, see
                 hand("stand_up", lean)
             if lesson.held_s >= (2 * POLL_S if hand else STILL_S) and (lain or hand):
                 _arm(robot)
-        robot.wait(POLL_S)
+        lesson.add(stream.read(POLL_S))
 
 
 def _arm(robot: Client) -> None:

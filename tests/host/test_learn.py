@@ -48,12 +48,13 @@ def test_it_learns_to_stand(teeter, tmp_path, port, request):
     assert result["falls"] == sum(trial["fell"] for trial in result["trials"]) <= 5
     assert result["trials"][-1]["seconds"] > 10 and result["old_table"] is None
     assert Table.load(tmp_path / "a.table").values.any()
+    assert len(result["tilt_deg"]) >= 24 and result["tilt_deg"][-1] < min(1, result["tilt_deg"][0] / 2)
 
 
 def test_a_short_robot_file_is_enough_and_a_seed_repeats(teeter, tmp_path):
     (tmp_path / "robot.toml").write_text(SHORT)
     first, again = (teeter("learn", "robot.toml", "--port", "sim", "--seconds", 4, "--seed", 3) for _ in range(2))
-    assert first.returncode == 0 and "After 4" in first.stdout and first.stdout == again.stdout
+    assert first.returncode == 0 and "Falls in 4" in first.stdout and first.stdout == again.stdout
 
 
 def test_every_trial_is_reported_and_a_novice_is_never_rolled_back():

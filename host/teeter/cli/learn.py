@@ -1,9 +1,10 @@
 """`teeter learn`."""
 
+import math
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from teeter.learning import Lesson
 
 app = typer.Typer()
+BARS_SHOWN = 50
 
 
 @app.command()
@@ -83,7 +85,7 @@ def learn(
         "standing": standing,
         "seconds": lesson.seconds,
         "trials": [asdict(trial) for trial in lesson.trials.values()],
-        "curve": progress.curve,
+        "tilt_deg": lesson.tilts,
         "sway_deg": progress.recent_sway_deg,
         "trend": progress.trend,
         "old_table": copy and str(copy),
@@ -91,8 +93,8 @@ def learn(
     ending = "It is standing, and goes on learning." if standing else "The motors are off, and its table is saved."
     if port in ("sim", "emu"):
         ending = "It is standing." if standing else "It is not standing yet."
-    curve = f"{progress}  {progress.bars()}".strip()
-    report(as_json, result, f"After {lesson.seconds:g} s: {curve}\n{ending}" + f" Wrote {output}." * bool(output))
+    text = f"Tilt  {_curve(lesson)}\nFalls in {lesson.seconds:g} s: {progress.falls}. {ending}"
+    report(as_json, result, text + f" Wrote {output}." * bool(output))
     if interrupted:
         raise typer.Exit(130)
     if fault and fault not in (*SETBACKS, "stopped"):
@@ -101,25 +103,23 @@ def learn(
         raise TeeterError(f"nobody stood the robot up. {' '.join(map(explain, lesson.status.blockers))}".strip())
 
 
-def _follow(steps: Iterator["Lesson"], as_json: bool) -> tuple["Lesson", bool]:
+def _follow(steps: Generator["Lesson", None, None], as_json: bool) -> tuple["Lesson", bool]:
     """Show each trial as it ends, above a live line. Returns the last step, and whether Ctrl-C ended it."""
     from rich.console import Console
     from rich.live import Live
 
-    interrupted, shown, asked = threading.Event(), 0, 0
+    interrupted, shown = threading.Event(), 0
     for number in (signal.SIGINT, signal.SIGTERM):  # so that they end it here, and never inside a request
         signal.signal(number, lambda *_: interrupted.set())
     console = Console(stderr=as_json, markup=False, highlight=False, soft_wrap=True)
-    with Live(console=console, transient=True, auto_refresh=False) as live:
+    console.print("Hold it upright and still, and let go when the motors start. Do so after each fall.")
+    with closing(steps), Live(console=console, transient=True, auto_refresh=False) as live:
         for lesson in steps:
             ended = len(lesson.trials) - lesson.status.armed
             for trial in list(lesson.trials.values())[shown:ended]:
                 how = "fell" if trial.fell else str(lesson.status.last_stop).replace("_", " ")
                 console.print(f"Trial {trial.number}: {how} after {trial.seconds:.1f} s")
             shown = max(shown, ended)
-            if not (console.is_terminal or asked):
-                asked = 1
-                console.print("Hold it upright and still, and let go when the motors start. Do so after each fall.")
             live.update(_live_lines(lesson), refresh=True)
             if interrupted.is_set():
                 break
@@ -136,5 +136,13 @@ def _live_lines(lesson: "Lesson") -> str:
         now = f"Trial {count + 1}: keep it still, and let go when the motors start"
     else:
         now = f"Trial {count + 1}: lay it down, then stand it up and hold it still"
-    upright = bars([trial.seconds for trial in lesson.trials.values()][-60:])
-    return f"{now}\nTime upright  {upright}\nSway          {status.progress.bars()}  {status.progress}"
+    upright = bars([trial.seconds for trial in lesson.trials.values()][-BARS_SHOWN:])
+    return f"{now}\nTrials  {upright}\nTilt    {_curve(lesson)}"
+
+
+def _curve(lesson: "Lesson") -> str:
+    """A bar for each second, on a logarithmic scale, since the tilt falls a hundredfold."""
+    from teeter.link.progress import bars
+
+    tilts = lesson.tilts[-BARS_SHOWN:]
+    return f"{bars([math.log1p(50 * tilt) for tilt in tilts])}  {tilts[0]:.2f}° to {tilts[-1]:.2f}°" if tilts else ""

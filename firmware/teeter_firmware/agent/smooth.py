@@ -17,7 +17,7 @@ from .memory import Actuator, Agent, Box, RowTrace
 from .plan import MAX_ACTIONS, ZERO_CELL, Plan, SmoothGrid, Subgoal, TraceSize
 
 LARGEST_ERROR = const(fixed(Reward, 0.2))  # so that a push does not spoil the values
-_LEAST_SCALE = const(fixed(Value, 0.008))
+_LEAST_SCALE = const(fixed(Value, 0.005))
 _WHOLE = const(fixed(TraceSize, 1))
 _TRACE_BITS = const(declared(TraceSize).bits)
 _RATIO_BITS = const(10)  # the fraction bits of a state or a threshold over its grid's typical size

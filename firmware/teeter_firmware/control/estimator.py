@@ -192,7 +192,7 @@ def track_travel(mem: Memory, plan: RobotPlan) -> int:
     if mem.run.armed:
         pulled = rounded(mem.state.tilt * plan.pull, extra_bits(Angle, Pull, to=FineSpeed))
         change += stretched(mem, pulled)
-        trimming = coarse(clamp(slip, plan.slip_limit)) * plan.trim_gain
+        trimming = coarse(slip) * plan.trim_gain
         estimate.trim = clamp(estimate.trim - rounded(trimming, extra_bits(Slip, TrimGain, to=FineAngle)), MAX_TRIM)
         if magnitude(slip) > plan.slip_limit:
             estimate.disturbed = fixed(Seconds, 1)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from teeter.agent.design import Design, Feature, Grid, Learning, Subgoal
 
 # lean = tilt + RATE x rate + (SPEED x speed + POSITION x position, limited to MOST_DRIFT), in radians
-RATE, SPEED, POSITION, MOST_DRIFT = 0.028, 1.0, 0.4, 0.2
+RATE, SPEED, POSITION, MOST_DRIFT = 0.028, 1.0, 0.4, 0.28
 # veer = (heading, limited to MOST_HEADING) + YAW_RATE x yaw rate
 YAW_RATE, MOST_HEADING = 0.05, 0.25
 SATURATION = 2  # of every feature, which is how those limits are made
@@ -25,7 +25,7 @@ def default_design() -> Design:
     drift, heading = MOST_DRIFT / SATURATION, MOST_HEADING / SATURATION
     return Design(
         learning=Learning.model_validate(
-            {"algorithm": "q", "alpha": 0.25, "shared_alpha": 0.02, "gamma": 0.78, "lambda": 0.95, "epsilon": 0.25}
+            {"algorithm": "q", "alpha": 0.14, "shared_alpha": 0.02, "gamma": 0.78, "lambda": 0.95, "epsilon": 0.36}
         ),
         features={
             "drift": Feature(of={"speed": round(SPEED / drift, 2), "position": round(POSITION / drift, 2)}),
@@ -38,7 +38,7 @@ def default_design() -> Design:
             "roughness": Feature(kind="square", of={"jerk": 1}),
             "astray": Feature(of={"heading": 1 / heading}),
             "veer": Feature(of={"astray": heading, "yaw_rate": YAW_RATE}),
-            "veer_size": Feature(kind="abs", of={"veer": 2}),
+            "veer_size": Feature(kind="abs", of={"veer": 1.5}),
             "veering": Feature(of={"veer_size": 1}, change=True),
         },
         subgoals=[
@@ -51,7 +51,7 @@ def default_design() -> Design:
                     Grid(thresholds={"rate": [1, 3, 6]}, rate=0.02, sharing=0.16, typical=1.6),
                     Grid(thresholds={"spurt": [0.5]}, rate=0, sharing=0.07, typical=0.08),
                 ],
-                weights={"leaning": -1, "roughness": -0.7},
+                weights={"leaning": -1, "roughness": -0.3},
             ),
             Subgoal(
                 name="steer",

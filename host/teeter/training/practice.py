@@ -46,7 +46,7 @@ def train(
         if listed:
             _explore_widely(table, practised / seconds, random)
         else:  # slowly, so that it suits all the robots and not only the last
-            table.tune(alpha=alpha * max(0.06, 1 - 50 * practised / seconds), epsilon=0.7 * epsilon)
+            table.tune(alpha=alpha * max(0.1, 1 - 50 * practised / seconds), epsilon=epsilon / 2)
         physical = randomised(described, random)
         rollout = Rollout(table, mem, physical if listed else _harder(physical, random), int(random.integers(2**32)))
         rollout.start(random.normal(0, 0.04))
@@ -61,7 +61,7 @@ def train(
 
 
 def _harder(physical: Physical, random: np.random.Generator) -> Physical:
-    """Most robots in practice are late or flex, which keeps the table gentle. It firms up on a robot that can bear it."""
+    """Most robots in practice are late or flex, which keeps the table gentle. It firms up on one that can bear it."""
     chance = random.random()
     if chance < 0.4 and not physical.flex_hz:
         return flex(physical, random.uniform(15, 30))

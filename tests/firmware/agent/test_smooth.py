@@ -31,7 +31,7 @@ class Oracle:
         self.traces = [np.zeros_like(cells) for cells in self.cells]
 
     def step(self, states, action, reward):
-        learning, scale = self.learning, abs(states[0]) + 0.008
+        learning, scale = self.learning, abs(states[0]) + 0.005
         near = [
             np.array([np.interp(abs(x), e, row) for row in np.eye(len(e))])
             for x, e in zip(states, self.edges, strict=True)

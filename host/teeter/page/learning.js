@@ -59,7 +59,7 @@ onTap("yes", async () => {
   const missing = learning.undoing ? "It has no old table." : "This table cannot learn. Flash the robot again.";
   confirmFirst("");
   if ((await reply).refusal == P.MISSING) announce(missing);
-  busyUntil = policy.bytes.length = policy.size = 0;
+  busyUntil = 0;
 });
 
 async function followLearning() {

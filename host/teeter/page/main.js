@@ -1,7 +1,7 @@
 // Drives, asks for the status and does the chores, none of which waits for another. The robot stands still unless it
 // keeps being told to move.
 const ROUND_MS = 50, CHORE_MS = 200, ROOM_MS = 200;
-const FASTEST = .75;  // m/s, from which a robot can stop within a second of losing the link
+const FASTEST = .75;  // m/s, from which a robot can stop within 1.5 s of losing the link
 const SHARPEST = 1.6;  // rad/s, from which it stops turning within 30 degrees
 const SLOW_MS = 150, TOO_SLOW_MS = 400;  // round trips
 const FRESH_MS = 700;  // the stick works only while the status is newer than this

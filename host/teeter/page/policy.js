@@ -13,8 +13,9 @@ async function readTable() {
   const size = policy.size, bytes = policy.bytes, began = now();
   policy.size = 0;  // if a read fails, the table is opened again
   while (bytes.length < size && now() - began < READ_MS) bytes.push(...(await need(P.READ, [bytes.length])).bytes);
-  if (bytes.length < size) policy.size = size;
-  else if (policy.edition == robot.edition) drawPolicy(new Uint8Array(bytes).buffer);
+  if (bytes.length < size) return policy.size = size;
+  const { edition, job } = decode(facts.status, await need(P.STATUS));  // the table may have been replaced meanwhile
+  if (edition == policy.edition && !job) drawPolicy(new Uint8Array(bytes).buffer);
 }
 
 // From -1 to 1.
@@ -39,7 +40,7 @@ function bestDuty(words, cells, values) {
       const cell = words[grid + SmoothGrid.cells] + 2 * row + 1, share = (distance - edges[row]) / (edges[row + 1] - edges[row]);
       return Math.sign(state) * (cells[cell] - ZERO_CELL + share * (cells[cell + 2] - cells[cell]));
     });
-    return Math.max(-1, Math.min(1, sum(parts) / facts.one));
+    return Math.max(-1, Math.min(1, 2 * sum(parts) / facts.one));  // a cell holds half its duty
   }
   const rows = counted(subgoal + Subgoal.grids, Grid.words).map(grid => {
     const box = span(grid + Grid.axes, Axis.words).reduce((box, axis) => {

@@ -9,6 +9,7 @@ from .memory import Memory
 from .safety import motionless
 
 _WIDEST = const(fixed(Angle, 0.125))  # a larger error counts as this much
+_UPRIGHT = const(fixed(Angle, 0.25))  # a push is felt before this tilt, and a fall with no push only after it
 _JOLT = const(fixed(FineLength, 0.0008))  # of slip: wheel travel that the tilt does not explain
 _LEAST_COMMAND = const(fixed(Speed, 0.1))  # added to every command, so that a very slow one is not missed by noise
 
@@ -24,8 +25,7 @@ def watch(mem: Memory) -> None:
     totals.stray = totals.stray + (stray * stray >> SQUARE_BITS) & WRAP
     if motionless(mem):
         totals.held = totals.held + 1 & WRAP
-    # A fall disturbs the estimator too. It is a push only while the robot is upright, and drives the way that it leans.
-    if mem.estimate.disturbed and magnitude(tilt) < _WIDEST and state.last_drive * tilt > 0:
+    if mem.estimate.disturbed and magnitude(state.tilt) < _UPRIGHT:
         totals.pushed = totals.pushed + 1 & WRAP
     change = clamp(mem.estimate.slip - totals.slow_slip, 64 * _JOLT)
     totals.slow_slip += change >> 4

@@ -72,7 +72,7 @@ RESERVED_NAMES = const(
     " gyro_x gyro_y gyro_z accel_x accel_y accel_z count_left count_right battery lateness tilt speed duty_left"
     " duty_right reward td_error rate position heading turn_rate speed_goal turn_goal output_left output_right value"
     " turn_reward turn_td_error paused fault time timestamp tick tick_us lost encoding armed imu_ok action turn_action"
-    " action_drive action_turn alpha gamma epsilon shared_alpha shrink algorithm traces reach lambda "
+    " action_drive action_turn alpha gamma epsilon shared_alpha shrink algorithm traces reach lambda notch_hz "
 )
 
 # The state of the user's program, which is 0 if there has been none.

@@ -230,6 +230,7 @@ class Runner:
         self._limit_imports()
         if _since(self._chores_ms) > CHORES_MS:
             self._chores_ms = ticks_ms()
+            self.arming.timer.await_tick()  # a soft tick would have to wait for the count
             if room() < KEPT_BYTES:
                 gc.collect()
                 if room() < KEPT_BYTES:

@@ -14,6 +14,8 @@ ESP32_HEAP_BYTES = const(300_000)
 
 
 def room() -> int:
-    """Bytes that may still be allocated. Garbage counts as used."""
+    """Bytes that may still be allocated. Garbage counts as used. Each count of the heap takes some milliseconds."""
     free = gc.mem_free()  # type: ignore[attr-defined]
-    return min(free, ESP32_HEAP_BYTES - gc.mem_alloc()) if sys.platform == "esp32" else free  # type: ignore[attr-defined]
+    if free > ESP32_HEAP_BYTES and sys.platform == "esp32":
+        return ESP32_HEAP_BYTES - gc.mem_alloc()  # type: ignore[attr-defined]
+    return free

@@ -34,7 +34,7 @@ REASONS = {
     ),
     "shaking": Reason(
         "It shook for 8 s, and learning did not cure that. `teeter status` says at what frequency.",
-        "Above 10 Hz, stiffen the frame and fix the IMU and the battery down firmly. "
+        "Above 11 Hz, stiffen the frame, or `teeter set notch_hz` to 1.1 times that frequency. "
         "Below, tighten the wheels and gears, and run `teeter calibrate` again.",
     ),
     "left_encoder": _encoder("left"),

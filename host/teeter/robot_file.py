@@ -19,7 +19,9 @@ BOARDS = _INSTALLED_BOARDS if _INSTALLED_BOARDS.is_dir() else Path(__file__).par
 GRAVITY = 9.81
 MAX_RATE = 500  # ticks a second
 STEPPERS = {"a4988": 35.0, "drv8825": 45.0, "tmc2209": 29.0}  # the drivers, and the most volts that each takes
-STEPPER_ACCELERATION = 7.0  # m/s^2 of a wheel's rim at full output. Tyres slip at not much more
+# m/s^2 of a stepper's rim at full output. It is what a typical gearmotor's stall torque gives, so that the agent's
+# first tries are as bold on both. Like that torque it is more than tyres can pass on, and standing takes far less.
+STEPPER_ACCELERATION = 28.0
 MAX_PULSES = 25_000  # a second, to one stepper
 
 Encoders = Literal["two-phase", "one-phase", "none"]

@@ -30,7 +30,7 @@ class Stepper(Record):
 
 @micropython.viper
 def pulses_due(stepper: Stepper, output: int) -> int:
-    gained = rounded(rounded(clamp(output, ONE), 4) * stepper.gain, 10)  # Q14 in two steps, to fit a word
+    gained = rounded(rounded(clamp(output, ONE), 2) * stepper.gain, 12)  # Q14 in two steps, to fit a word
     stepper.speed = clamp(stepper.speed + gained, stepper.top_speed)
     pulses = rounded(stepper.owed + stepper.speed, _BITS)
     stepper.owed += stepper.speed - (pulses << _BITS)
@@ -65,7 +65,7 @@ class Steppers:
 
     def tick_every(self, period_us: int) -> int:
         top_speed = self._top_speed * period_us / 1e6
-        gain = min(self._acceleration * (period_us / 1e6) ** 2, top_speed)
+        gain = min(self._acceleration * (period_us / 1e6) ** 2, 127)  # more would overflow `pulses_due`
         for wheel in range(2):
             stepper: Stepper = self._wheels[wheel][0]
             stepper.gain = round(gain * (1 << _BITS))

@@ -9,9 +9,11 @@ from teeter.calibration.posture import Posture
 from teeter.calibration.prompts import Mistake
 from teeter.calibration.wheels import Connections, Movement, check_held_still, connections_of, nearest_listed
 from teeter.errors import TeeterError
+from teeter.robot_file import STEPPER_ACCELERATION
 
 DUTIES = (0.2, 0.35, 0.5, 0.7)  # tried in turn, so that a wheel turns slowly enough to follow
 JOG_ENDS_S = 0.4  # after which the board has switched the motors off
+STEPPER_NUDGE = 10 / STEPPER_ACCELERATION  # the output that gains 1 m/s in 0.1 s
 LEANING = 0.25  # rad
 
 
@@ -24,7 +26,7 @@ def _ask_motor(bench: Bench, posture: Posture, motor: Array) -> Movement | None:
 
         def turn(duty: float = duty) -> None:
             bench.forget()
-            bench.jog(motor * duty, 0.1)
+            bench.jog(motor * (0.15 * STEPPER_NUDGE if bench.robot.stepper else duty), 0.1)
             for _ in range(12):
                 bench.jog(motor * (0 if bench.robot.stepper else duty), 0.1)  # a stepper keeps the speed that it gained
                 check_held_still(bench, posture, bench.samples())
@@ -63,7 +65,7 @@ def count_microsteps(bench: Bench, posture: Posture, motors: Connections) -> flo
     """The pulses in a turn, from turning the hanging body slowly: a driver set to whole steps goes 16 times as fast."""
     bench.jog((0, 0), 0.5)
     bench.forget()
-    bench.jog(motors.as_wired((0.01, 0.01)), 0.1)
+    bench.jog(motors.as_wired([0.007 * STEPPER_NUDGE] * 2), 0.1)
     for _ in range(200):
         bench.jog((0, 0), 0.05)
         samples = bench.samples()

@@ -18,6 +18,7 @@ def run(ticks, left, right):
         due = time.ticks_add(due, 5000)
         time.sleep_us(max(time.ticks_diff(due, time.ticks_us()), 0))
 """
+BRISK = ONE // 4  # 7 m/s^2
 FAST = {"no_load_rpm": 1000.0, "stall_torque_nm": 0.5}  # so that the limit of 25,000 pulses a second is what binds
 
 
@@ -36,16 +37,16 @@ def positions(robot):
 @pytest.mark.parametrize(("kind", "name"), [("sim", "stepper"), ("sim", "esp32-tb6612"), ("emu", "stepper")])
 def test_output_is_acceleration_up_to_25000_pulses_a_second_and_every_pulse_is_counted(desk, kind, name):
     robot = steppers(desk, kind, name)
-    robot.run(f"run(5, {ONE}, {ONE})")
+    robot.run(f"run(5, {BRISK}, {BRISK})")
     assert not robot.rig.powered and positions(robot) == [0, 0]
 
-    robot.run(f"hardware.enable(); run(20, {ONE // 2}, {-ONE // 4})")
+    robot.run(f"hardware.enable(); run(20, {BRISK // 2}, {-BRISK // 4})")
     pulses = 7 / (math.tau * 0.049) * 3200 * 0.005**2 * sum(range(21))
     assert positions(robot) == pytest.approx([pulses / 2, -pulses / 4], abs=1)
     robot.board.run(0.1)
     assert positions(robot) == pytest.approx([pulses / 2, -pulses / 4], abs=1)  # they ended when the ticks did
 
-    robot.run(f"hardware.off(); hardware.enable(); run(20, -{ONE}, {ONE}); run(90, {ONE}, {-ONE})")
+    robot.run(f"hardware.off(); hardware.enable(); run(20, -{BRISK}, {BRISK}); run(90, {BRISK}, {-BRISK})")
     before = positions(robot)
     robot.run("run(20, 0, 0)")
     assert [now - was for now, was in zip(positions(robot), before, strict=True)] == pytest.approx([2500, -2500], abs=2)
@@ -59,14 +60,14 @@ def test_output_is_acceleration_up_to_25000_pulses_a_second_and_every_pulse_is_c
 @pytest.mark.parametrize("name", ["stepper", "esp32-tb6612"])
 def test_the_wheels_follow_the_pulses_to_full_speed_and_back(desk, name):
     robot = steppers(desk, "sim", name, "tmc2209")
-    robot.run(f"hardware.enable(); run(75, {ONE}, {-ONE}); run(69, {-ONE}, {ONE})")
+    robot.run(f"hardware.enable(); run(75, {BRISK}, {-BRISK}); run(69, {-BRISK}, {BRISK})")
     turned = robot.world.wheel_angles / math.tau * 3200
     assert abs(turned[0]) > 8000 and list(turned) == pytest.approx(positions(robot), abs=8)
 
 
 def test_a_burst_of_ticks_does_not_wait_for_the_pio(desk):
     robot = steppers(desk, "sim", "stepper")
-    robot.run(f"hardware.enable(); run(10, {ONE}, {ONE})")
+    robot.run(f"hardware.enable(); run(10, {BRISK}, {BRISK})")
     start, _, end = robot.value("time.ticks_us(), [hardware.drive(0, 0) for _ in range(10)], time.ticks_us()")
     robot.board.run(0.05)
     assert end - start < 5000 and robot.sample()[Memory.sample.counts[0]] == positions(robot)[0]
@@ -75,7 +76,7 @@ def test_a_burst_of_ticks_does_not_wait_for_the_pio(desk):
 def test_at_full_speed_a_hard_tick_allocates_nothing(desk):
     robot = steppers(desk, "emu", "stepper")
     robot.start_ticks()
-    robot.run(f"duty, turn = {ONE}, 1")
+    robot.run(f"duty, turn = {BRISK}, 1")
     failures, longest_us, allocated = robot.value("run_ticks(80)")
     print(f"read and drive: {longest_us} us")
     assert (failures, allocated) == (0, 0) and positions(robot)[0] > 5000

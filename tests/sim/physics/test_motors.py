@@ -18,7 +18,7 @@ def balance(world, seconds, speed=0.0):
     for _ in range(round(seconds / 0.005)):
         rate, tilt = (world.tilt - tilt) / 0.005, world.tilt
         lean = tilt + 0.1 * rate + max(-0.15, min(0.15 * (world.speed - speed), 0.15))
-        world.drive(*[max(-1.0, min(4 * lean, 1.0))] * 2)
+        world.drive(*[max(-0.25, min(lean, 0.25))] * 2)
         world.advance(0.005)
 
 
@@ -34,7 +34,7 @@ def test_a_steppers_duty_is_an_acceleration_and_its_pulses_are_its_travel(kind):
     assert counted_m(world) == pytest.approx(world.position, rel=0.01)
 
     world = kind(STEPPER)
-    world.drive(0.5, 0.5)
+    world.drive(0.125, 0.125)
     world.advance(0.102)  # the first 2 ms are the motors' delay
     assert counted_m(world) == pytest.approx(3.5 * 0.1**2 / 2, rel=0.03)
 

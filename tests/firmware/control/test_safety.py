@@ -171,14 +171,19 @@ def jammed(rollout, random):
     ],
 )
 def test_robots_of_all_kinds_are_stopped_in_time(inject, names, limit_s, fleet, count):
-    random, times, ends = np.random.default_rng(1), [], Counter()
+    random, times, ends, gave_way = np.random.default_rng(1), [], Counter(), 0
     for seed, member in enumerate(fleet * count(2, 5)):
         rollout = started(*member, seed)
         rollout.run(random.uniform(2, 3))
         if rollout.standing:
             inject(rollout, random)
-            times.append(rollout.run(3))
+            seconds = rollout.run(3)
+            if inject is dragging_a_hand and rollout.standing and abs(rollout.world.speed) < member[0].top_speed / 3:
+                gave_way += 1  # it slowed down again under the hand, so there was no runaway to find
+                continue
+            times.append(seconds)
             ends[fault(rollout)] += 1
+    assert gave_way <= len(times) / 10
     late = sum(time > limit_s for time in times)
     print(f"median {np.median(times):.2f} s, worst {max(times):.2f} s, {late} late: {dict(ends)}")
     assert late <= math.ceil(0.02 * len(times)) and max(times) < 2 * limit_s and set(ends) <= names

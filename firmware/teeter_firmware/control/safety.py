@@ -25,7 +25,7 @@ _SILENT_EFFORT = const(fixed(Duty, 0.03))
 _SILENT_YAW = const(fixed(FineHeading, 0.042))
 _MISSED_YAW = const(fixed(FineHeading, 0.25))
 
-_RUNAWAY_TIME = const(fixed(Seconds, 0.25))
+_RUNAWAY_TIME = const(fixed(Seconds, 0.3))
 _RACING_EFFORT = const(fixed(Duty, 0.5))
 _CHASING_TILT = const(fixed(Angle, 0.04))
 _BRAKING_TILT = const(fixed(Angle, 0.03))
@@ -135,10 +135,11 @@ def check_racing(mem: Memory, plan: RobotPlan, unfelt: int) -> None:
     driven = chasing or way * (signs.wheels[0].effort + signs.wheels[1].effort) > 2 * _RACING_EFFORT
     slipping = way * unfelt > _UNFELT_SPEED
     steady = tilt + _BRAKING_TILT > 0 and rate + _RECOVERING_RATE > 0
+    held = rate < 2 * _TOPPLING_RATE and magnitude(mem.state.rate - signs.rate) < _TOPPLING_RATE  # and not rocking
     if not (driven and 3 * way * excess > plan.free_speed):
         signs.runaway_clock = wound_down(signs.runaway_clock, plan.step >> 1)
-    elif steady and slipping and rate < 2 * _TOPPLING_RATE and plan.missing_phases < 2:  # with none, speed is a guess
-        signs.runaway_clock += 2 * plan.step
+    elif steady and slipping and held and plan.missing_phases < 2:  # with no encoders, speed is only a guess
+        signs.runaway_clock += 3 * plan.step
     elif rate < _TOPPLING_RATE:
         signs.runaway_clock += plan.step if steady else plan.step >> 3
     if signs.runaway_clock > _RUNAWAY_TIME:

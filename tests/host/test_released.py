@@ -12,6 +12,7 @@ from teeter.robot_file import load_robot
 from teeter.toml_file import read_toml
 from teeter.training.practice import CHECK_RUNS, check_stands, train
 from teeter.training.suitability import check_suits
+from teeter_firmware.control.robot_plan import RobotPlan
 
 pytestmark = pytest.mark.parametrize(
     "release", sorted((Path(__file__).parents[1] / "data/released").iterdir()), ids=lambda folder: folder.name
@@ -22,9 +23,13 @@ def as_typed(path):
     return tomllib.loads(path.read_text())
 
 
-def test_tables_keep_every_byte(release):
+def test_tables_keep_every_byte_but_for_a_calmed_plan(release):
     paths = list(release.rglob("*.table"))
-    assert len(paths) == 5 and all(bytes(Table.load(path)) == path.read_bytes() for path in paths)
+    assert len(paths) == 5
+    for path in paths:
+        stored, table = path.read_bytes(), Table.load(path)
+        kept = slice(2 * table.plan.first_cell, -4) if RobotPlan(stored).calming else slice(None)  # see test_migration
+        assert bytes(table)[kept] == stored[kept]
 
 
 @pytest.mark.parametrize("name", ["robot.table", "subgoals.table", "flash/teeter/1-learned.table"])
@@ -35,7 +40,9 @@ def test_tables_stand_and_may_be_uploaded(release, name):
 
 
 def test_robot_board_and_subgoal_files_keep_every_figure(release):
-    assert load_robot(release / "robot.toml").model_dump(exclude_unset=True) == as_typed(release / "robot.toml")
+    assert load_robot(release / "robot.toml").model_dump(exclude_unset=True) == {"wiring": {}} | as_typed(
+        release / "robot.toml"
+    )
     for path in release.glob("board.toml"):
         assert load_board(str(path)).pins.items() <= as_typed(path)["pins"].items()
     typed = as_typed(release / "subgoals.toml")

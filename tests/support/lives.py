@@ -43,7 +43,7 @@ def rollout_of(robot, table, physical, seed=0, learn=True, mujoco=False):
 
 
 def learned(robot, physical, seed, mujoco=False, subgoals=None, most_falls=60):
-    """Let go from 1 to 4 degrees until it has stood a minute. Returns it, its falls, and its RMS figures in the last 15 s."""
+    """Let go from 1 to 4 degrees until it stands a minute. Returns it, its falls, and its RMS in the last 15 s."""
     random = np.random.default_rng([seed, 10])
     rollout = rollout_of(short(robot), empty_table(short(robot), subgoals), physical, seed, mujoco=mujoco)
     for falls in range(most_falls):

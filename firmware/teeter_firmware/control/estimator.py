@@ -140,7 +140,7 @@ def start(mem: Memory) -> None:
     for _ in range(6):
         error = gravity_error(mem)
         estimate.tilt = clamp(estimate.tilt + (error << extra_bits(FineAngle, to=Angle)), _MAX_TILT)
-    estimate.speed = estimate.yaw_slip = mem.state.rate = mem.state.tilt = 0
+    estimate.speed = estimate.slip = estimate.yaw_slip = mem.state.rate = mem.state.tilt = 0
     estimate.started = 1
 
 

@@ -150,6 +150,7 @@ class Signs(Record):
 
     sideways_clock: Seconds
     runaway_clock: Seconds
+    age: Seconds  # of this run, up to a few seconds
     rate: Rate  # averaged over 30 ms
     force: Force  # level and forward, averaged likewise
     felt_speed: FeltSpeed  # by the accelerometer, drawn to the wheels' speed over 0.5 s

@@ -1,6 +1,7 @@
 """The hint alone, with no learning: duty = one gain x the lean. It shows what learning is worth.
 
-Its gain and its lean were searched together, once for all robots, on the robots that the agent's constants were.
+Its gain and its lean were searched together by CMA-ES, once, on 48 robots of 0.1 to 5 kg, half of them with a flaw. The
+score was like the agent's: mostly tilt, with duty and position, and a fall as the worst.
 """
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from teeter.robot.task import STATES
 from teeter_sim.loops.robot import DRIFT_LIMIT, NO_GAINS
 
-BEST = {"gain": 6.0, "rate": 0.033, "speed": 1.05, "position": 0.35, "drift": 0.22, "heading": 1.0, "yaw_rate": 0.02}
+BEST = {"gain": 4.9, "rate": 0.019, "speed": 1.3, "position": 0.92, "drift": 0.3, "heading": 1.1, "yaw_rate": 0.043}
 
 
 def gains(tuning: dict[str, float] = BEST) -> np.ndarray:

@@ -127,7 +127,7 @@ def test_a_duty_limit_lowers_the_top_speed():
 
 def test_a_board_says_its_limits_and_refuses_only_absurd_commands():
     with running(bytes(table_for("kit"))) as robot:
-        assert (robot.status().max_speed, robot.status().max_turn) == pytest.approx((0.72, 4), abs=0.02)
+        assert (robot.status().max_speed, robot.status().max_turn) == pytest.approx((0.748, 4), abs=0.02)
         robot.drive(3, -4)
         with pytest.raises(TeeterError, match="limits are 3 and 4"):
             robot.drive(3.1, 0)

@@ -1,4 +1,4 @@
-"""Tables of release 5ef1352 that calmed themselves on `kit`: with 40 ms of delay, and with a frame that rings at 20 Hz."""
+"""Tables of release 5ef1352 that calmed themselves on `kit`: with 40 ms of delay, and with a 20 Hz frame."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""`teeter.table_from_policy`: the table does what the policy does, stands, can be uploaded and goes on learning."""
+"""`teeter.table_from_policy`: the table does what the policy does, stands and can be uploaded."""
 
 import math
 import runpy
@@ -52,12 +52,9 @@ def test_it_is_the_same_for_a_seed_and_stands_on_a_board(table, tmp_path):
         assert robot.status().armed
 
 
-@pytest.mark.parametrize(("named", "most"), [((), 1.1), (("wear",), 0.9)])
-def test_learning_does_no_harm_and_helps_worn_gears(table, count, named, most):
-    conditions = Conditions(count(16, 40), 20, named=named, practice=count(120, 1800))
-    learning, frozen = evaluate(KIT, table, conditions, names=("table", "frozen")).values()
-    assert learning["stood"] == conditions.runs and learning["duty_rms"] < 1.1 * frozen["duty_rms"]
-    assert all(learning[key] < most * frozen[key] for key in ("tilt_rms_deg", "position_rms_m"))
+def test_the_table_stays_the_policys(table):
+    learning, frozen = evaluate(KIT, table, Conditions(3, 10, named=("wear",)), names=("table", "frozen")).values()
+    assert learning == frozen
 
 
 def test_a_rule_that_slams_the_motors_is_softened_until_it_stands():

@@ -57,9 +57,7 @@ def test_five_minutes_of_commands_make_it_as_able_as_a_pretrained_table(count):
         rollout, _, _ = learned(robot, physical, number)
         falls += play(rollout, robot, 300, number)
         ratios.append(np.divide(skills(robot, rollout.table, physical), skills(robot, table, physical)))
-    print(
-        f"speed, turn and push: {np.median(ratios, axis=0).round(2)}, worst {np.min(ratios, axis=0).round(2)}; {falls} falls"
-    )
+    print("speed, turn and push:", np.median(ratios, axis=0), "worst", np.min(ratios, axis=0), "falls", falls)
     assert np.median(ratios, axis=0) == pytest.approx([1, 1, 1], abs=0.1)
 
 

@@ -87,14 +87,16 @@ class Reader:
         command, rest = command_for(words)
         if {"--help", "--version"} & set(words) or not self.gave_up:
             self._provide(words)
-            self._run(self._small(words, options_of(command)))
+            self._run(self._small(words, command))
         else:
             command.make_parser(typer.Context(command)).parse_args(list(rest))
 
-    def _small(self, words, options):
+    def _small(self, words, command):
+        options = options_of(command)
         words = simulated(words, "--port") if "--port" in options else words
         for option in options & set(SMALL) - ({"--seconds"} if words[0] in FULL_LENGTH else set()):
-            words = with_option(words, option, SMALL[option])
+            least = next(getattr(each.type, "min", 0) for each in command.params if option in each.opts)
+            words = with_option(words, option, max(SMALL[option], least or 0))
         if words[0] == "watch" and "-o" not in words:  # there is no screen
             words = [*words, "-o", "film.gif"]
         return with_option(with_option(words, "--tcp-port"), "--page-port")  # any that are free

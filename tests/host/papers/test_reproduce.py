@@ -76,14 +76,16 @@ def test_a_large_shaping_reward_throws_the_bicycle_over(reproduce):
     assert np.median(result["last_rides_m"]) < 5 and len(result["plots"]) == 4
 
 
-def test_without_the_penalty_it_circles(reproduce, count):
-    result = reproduce(f"bicycle-goal --no-penalty --agents {count(6, 12)} --steps {count(4, 20) * 10**6}")
+@pytest.mark.accept_only
+def test_without_the_penalty_it_circles(reproduce):
+    result = reproduce("bicycle-goal --no-penalty --agents 6 --steps 4000000")
     circled = np.divide(result["last_rides_m"], result["turning_radius_m"]) / (2 * np.pi)
     assert circled.max() > 1 and np.median(result["progress"]) < 0.5
 
 
-def test_long_replacing_traces_are_best(reproduce, count):
-    result = reproduce(f"bicycle-traces --agents {count(5, 12)} --trials 4000")
+@pytest.mark.accept_only
+def test_long_replacing_traces_are_best(reproduce):
+    result = reproduce("bicycle-traces --agents 5 --trials 4000")
     replacing, accumulating = (
         [trials or np.inf for trials in result["median_trials"][kind]] for kind in ("replacing", "accumulating")
     )

@@ -38,7 +38,8 @@ def choose(agent: Agent, actuator: Actuator, subgoal: Subgoal, plan: Plan, cells
     actuator.output = best
     if agent.learning and not agent.paused:
         random = draw(agent)
-        tried = times_share(actuator.scale, plan.epsilon)
+        room = ONE - magnitude(best) + (ONE >> 4)  # a hard catch needs all of the duty
+        tried = smaller(times_share(actuator.scale, plan.epsilon), room)
         actuator.output = clamp(best + tried if random & 1024 else best - tried, ONE)
     actuator.deviation = clamp(actuator.output - best, ONE)
     actuator.best_value = value

@@ -23,7 +23,7 @@ def fold_calming(plan: RobotPlan) -> None:
             if of_errors and term.value < STATES:
                 term.weight = term.weight * gains[term.value] >> declared(Gain).bits
     for subgoal in plan.subgoals:
-        for grid in subgoal.grids:
+        for grid in subgoal.grids[: len(subgoal.grids) if len(subgoal.actions) else 0]:  # a smooth one has no axes
             for axis in grid.axes:
                 if axis.value < STATES and axis.value != State.speed:
                     for index in range(len(axis.edges)):

@@ -74,7 +74,7 @@ def train(
             result |= training.check(described, table, seed) | limits(described, table)
             stood, verdict = result["stood"], "\n" + in_words(result)
             if curve:  # also of a table that falls, since the curve may show why
-                drawn.add(training.SECONDS, table)
+                drawn.add(drawn.practised, table)
                 drawn.draw(curve, force)
                 result["curve"] = drawn.points
             if not (force or stands_often_enough(stood, training.CHECK_RUNS)):

@@ -17,7 +17,7 @@ from teeter_sim.physics.conditions import flex, late
 from teeter_sim.physics.figures import Physical
 from teeter_sim.physics.variation import randomised
 
-SECONDS = 2000.0  # of simulated practice
+SECONDS = 2000.0  # of simulated practice; listed actions get four times as many
 CHECK_RUNS = 20
 UPSETS = 4  # in one episode
 
@@ -27,7 +27,7 @@ def train(
     design: Design | None = None,
     seed: int = 0,
     rate_hz: int | None = None,
-    seconds: float = SECONDS,
+    seconds: float | None = None,
     progress: Callable[[float], None] = lambda share: None,
     watch: Callable[[float, Table], None] | None = None,
 ) -> Table:
@@ -39,6 +39,7 @@ def train(
     table, mem, random = trained.copy(), calibrated_memory(robot, seed), np.random.default_rng(seed)
     table.plan.frozen = table.plan.blend = 0
     listed = any(len(subgoal.actions) for subgoal in table.plan.subgoals)
+    seconds = seconds or SECONDS * (4 if listed else 1)
     alpha, epsilon = real(Share, table.plan.alpha), real(Share, table.plan.epsilon)
     total, counted, practised = np.zeros(len(table.values)), 0, 0.0
     while practised < seconds:

@@ -42,9 +42,11 @@ class Curve:
 
     def __init__(self, robot: Robot, seed: int) -> None:
         self.robot, self.seed = robot, seed
+        self.practised = 0.0
         self.points: list[dict[str, Any]] = []
 
     def watch(self, seconds: float, table: Table) -> None:
+        self.practised = seconds
         if not self.points or seconds > 1.5 * self.points[-1]["seconds"]:
             self.add(seconds, table)
 

@@ -63,7 +63,7 @@ class Fleet:
             physical, int(random.integers(2**63)), random.uniform(-START_TILT, START_TILT)
         ).state
         self._memories[number] = self.described.memory.words
-        begin(self._memories[number], self.described.plan.words)
+        begin(self._memories[number])
         loop.observe(*self._buffers, number, self._seen)
 
     def step(self, actions: Any) -> None:

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from teeter.agent.builder import assemble
 from teeter.agent.default_design import default_design
 from teeter.agent.table import Table
-from teeter.robot.linear_model import linearise
 from teeter.robot.task import robot_task
 from teeter.robot_file import load_robot
 from teeter.training.rollout import Rollout, calibrated_memory, command
@@ -70,7 +69,8 @@ def test_where_the_counts_wrap_changes_nothing(start, step):
 
 def test_the_states_follow_a_robot_that_is_pushed_and_driven(trained):
     physical = KIT.physical()._replace(balance_offset=math.radians(2), gyro_bias=0.01)
-    rollout, height = Rollout(Table.load(trained()), calibrated_memory(KIT), physical), linearise(physical).lever
+    rollout = Rollout(Table.load(trained()), calibrated_memory(KIT), physical)
+    height = real(RobotPlan.lever, PLAN.lever) / real(RobotPlan.step, PLAN.step)
     mem, world, errors = rollout.mem, rollout.world, []
     rollout.start()
     rollout.run(20)

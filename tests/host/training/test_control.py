@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from support.lives import pretrained
 from support.robots import random_robot
 
 from teeter import Pilot, TeeterError
@@ -50,6 +51,17 @@ def test_a_bundled_robot_stands_like_lqr(name, trained, count):
 def test_other_robots_stand_like_lqr_in_mujoco(count):
     for seed in range(100, 100 + count(1, 8)):
         holds_its_own(*unseen(seed), Conditions(runs=count(3, 10), seconds=count(15, 60), mujoco=True))
+
+
+def test_learning_beats_the_hint_alone_by_three_tenths(count):
+    ratios = []
+    for number in range(count(5, 20)):
+        conditions = Conditions(runs=4, seconds=30, practice=60)
+        learned, hint = evaluate(*pretrained(number), conditions, names=("table", "fixed_gain")).values()
+        ratios.append([learned[key] / hint[key] for key in ("tilt_rms_deg", "position_rms_m", "duty_rms")])
+        assert learned["stood"] == 4 and hint["stood"]
+    print("tilt, position and duty, over those of the hint alone:", np.median(ratios, axis=0))
+    assert np.median(ratios, axis=0)[0] <= 0.7
 
 
 def test_a_minute_of_learning_wins_back_most_of_what_load_and_wear_cost(trained, count):

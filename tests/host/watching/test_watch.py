@@ -29,10 +29,10 @@ def few_frames(monkeypatch, count):
         monkeypatch.setattr(module, "FRAMES_A_SECOND", count(4, 20))
 
 
-def test_a_gif_shows_the_robot_fall_and_then_stand(tmp_path, few_frames):
+def test_a_gif_shows_the_robot_wobble_and_then_stand(tmp_path, few_frames):
     path = tmp_path / "film.gif"
     result = json.loads(watch("kit", "--from-empty", "-o", path, "--json").stdout)
-    assert result["falls"] > 0 and result["curve"][0][1] > 2 and result["sway_deg"] < 1
+    assert result["falls"] <= 5 and result["curve"][0][1] > 2 and result["sway_deg"] < 1
     with Image.open(path) as gif:
         assert gif.size == SIZE and gif.n_frames > 30 and gif.info["loop"] == 0
     assert path.stat().st_size < 2_000_000

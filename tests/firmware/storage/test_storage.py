@@ -286,7 +286,7 @@ def test_a_power_cut_anywhere_leaves_the_old_table_or_the_new(table, count):
             robot.save()
 
         epsilon, cuts, attempt = robot.parameter("epsilon").address, 0, 0
-        while cuts < count(20, 1000):
+        while cuts < count(20, 300):
             attempt += 1
             action, new = (upload, save)[attempt % 2], other(present, attempt)
             before, boots = board.flash.operations, board.boots

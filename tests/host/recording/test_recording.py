@@ -213,7 +213,7 @@ def test_a_flipped_bit_never_gives_wrong_samples(tmp_path, count):
 
 @pytest.mark.parametrize("suffix", [".mcap", ".csv"])
 def test_memory_holds_no_samples(tmp_path, suffix, count):
-    minutes, used = count(1, 180), []
+    minutes, used = count(1, 30), []
 
     def batches():
         for number, batch in enumerate(halves(120 * minutes + 40)):

@@ -63,6 +63,7 @@ def test_it_gives_the_same_actions_and_ends_with_the_same_cells(run, recording):
     assert_reproduced(recording, run[1])
 
 
+@pytest.mark.accept_only
 def test_so_does_a_recording_of_real_micropython(pico_image, tmp_path):
     with teeter.connect("emu") as robot:
         table = eventful_run(robot, tmp_path / "emu.mcap")

@@ -23,6 +23,7 @@ _CERTAIN_EFFORT = const(fixed(Duty, 0.75))  # more than any deadband
 _SILENT_TIME = const(fixed(Seconds, 0.3))
 _SILENT_EFFORT = const(fixed(Duty, 0.03))
 _SILENT_YAW = const(fixed(FineHeading, 0.042))
+_THRASHING_TIME = const(fixed(Seconds, 3))
 _MISSED_YAW = const(fixed(FineHeading, 0.25))
 
 _RUNAWAY_TIME = const(fixed(Seconds, 0.3))
@@ -71,7 +72,9 @@ def check(mem: Memory, plan: RobotPlan) -> None:
         mem.run.fault = STALLED if motionless(mem) and magnitude(signs.wheels[0].effort) > _STALL_EFFORT else FALLEN
 
     # A stepper that misses steps is still counted. One turns the robot, and both let it topple with no speed felt.
-    if plan.stepper:
+    if signs.age < _THRASHING_TIME:  # an empty table makes steppers miss steps too, and that must end as a fall
+        signs.age += plan.step
+    elif plan.stepper:
         toppling = magnitude(signs.rate) > 2 * _TOPPLING_RATE and magnitude(mem.state.tilt) > _TOPPLED_TILT
         if magnitude(mem.estimate.yaw_slip) > _MISSED_YAW or (toppling and magnitude(unfelt) > 3 * _UNFELT_SPEED):
             mem.run.fault = STALLED

@@ -199,13 +199,14 @@ def of_kind(kind):
 
 def test_a_robot_that_thrashes_on_an_empty_table_has_fallen_or_goes_on():
     ends = Counter()
-    for seed in range(60):
+    for seed in range(80):
         encoders = ("two-phase", "one-phase", "none")[seed % 3]
         robot = made_up(seed // 3).model_copy(update={"wiring": {"encoders": encoders}})
+        robot = robot if seed < 60 else of_kind("stepper")
         physical = changed(randomised(robot.physical(), np.random.default_rng(seed)))
         rollout = started(robot, empty_table(robot), physical, seed)
         for _ in range(4):
-            rollout.run(4)
+            rollout.run(3)
             ends[fault(rollout)] += 1
             rollout.start(0.02)
     print(dict(ends))
@@ -231,7 +232,7 @@ def blocked_and_pushed(rollout, random):
 def test_other_motors_and_encoders_are_stopped_too(kind, inject, name):
     robot = of_kind(kind)
     rollout = started(robot, train(robot), robot.physical())
-    assert rollout.run(2) == pytest.approx(2)
+    assert rollout.run(4) == pytest.approx(4)
     inject(rollout, np.random.default_rng(0))
     assert rollout.run(2) < 1 and fault(rollout) == name
 
@@ -240,13 +241,13 @@ def test_a_stepper_that_misses_steps_on_one_side_is_found_from_the_gyro():
     robot = of_kind("stepper")
     world, pilot = World(robot.physical()), Pilot(robot, train(robot))
     pilot.drive(0.4, 0)
-    while pilot.armed and world.time < 4:
+    while pilot.armed and world.time < 6:
         left, right = pilot.step(*world.sense())
-        if world.time > 2:  # the left one's field runs on, and no longer pulls it
+        if world.time > 4:  # the left one's field runs on, and no longer pulls it
             world.state["slipped"][0] += pilot.period * world.state["field_rate"][0] * 0.6
         world.drive(left, right)
         world.advance(pilot.period)
-    assert pilot.memory.run.fault == faults.STALLED and 2 < world.time < 3
+    assert pilot.memory.run.fault == faults.STALLED and 4 < world.time < 5
 
 
 @pytest.mark.parametrize("flicker", [0, 1])

@@ -31,7 +31,7 @@ ROBOTS = {
     "none": ("pico-tb6612", 'encoders = "none"\ndriver = "l298n"', YELLOW_MOTORS, 0.5),
 }
 ON_EMU = ("stepper", "one-phase", "none")
-MOVES = program("await asyncio.sleep(4)\nawait robot.straight(0.4)\nawait robot.turn(1.5)")
+MOVES = program("await asyncio.sleep(7)\nawait robot.straight(0.4)\nawait robot.turn(1.5)")
 
 
 def robot_file(path, which):
@@ -64,6 +64,7 @@ def check_moves(bench, tolerance):
     started = start_program(bench.robot.link, MOVES)
     bench.robot.await_program()
     stand_again(bench)
+    bench.robot.wait(4)  # to come back from being let go
     position, heading = bench.world.position, bench.world.heading
     assert b"".join(started.output()) == b"" and started.state == "finished"
     print(f"went {bench.world.position - position:.2f} m, and turned {bench.world.heading - heading:.2f} rad")

@@ -21,6 +21,9 @@ REVIEW_MS = const(50)
 
 class Keeper:
     def __init__(self, table: bytearray, arming: Arming, parameters: Parameters) -> None:
+        from .settings import load_settings
+
+        load_settings(parameters)
         self.table = table
         self.arming = arming
         self.timer = arming.timer

@@ -81,15 +81,12 @@ class Parameters:
     """Settings are saved in a file of their own, and the table's parameters in the table."""
 
     def __init__(self, timer: TickTimer) -> None:
-        from .settings import load_settings
-
         self.timer = timer
         self.table_edited = False  # one of the table's parameters has changed; the keeper clears this
         self.rows: tuple = SETTINGS
         self.own_rows: tuple = ()  # of the user's program
         self.saved: dict[int, int] = {}  # by address
         self.own_saved: dict[str, list] = {}  # by name, for any program: lowest, highest, fraction bits if any, value
-        load_settings(self)
 
     def add_own(self, row: tuple, default: int) -> None:
         """Offer a parameter of the user's program. A value saved under its name holds while its range is the same."""

@@ -17,16 +17,19 @@ from ..control.writes import PLAN, RELOAD, apply
 from ..records import size
 from ..runtime.timer import IDLE_PERIOD_US, NO_TASK
 from . import files
-from .keeper import Keeper
 from .on_demand import release
 from .settings import offer_parameters, save_settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .keeper import Keeper
 
 
 class NotARobot(ValueError):
     pass
 
 
-def inspect(keeper: Keeper, path: str) -> None:
+def inspect(keeper: "Keeper", path: str) -> None:
     """Raise ValueError unless this file may drive the robot."""
     if os.stat(path)[6] > len(keeper.table):
         raise ValueError("it is too large")
@@ -40,7 +43,7 @@ def inspect(keeper: Keeper, path: str) -> None:
             raise NotARobot
 
 
-def _first_sound(keeper: Keeper, paths: list[str]) -> str | None:
+def _first_sound(keeper: "Keeper", paths: list[str]) -> str | None:
     for path in paths:
         try:
             inspect(keeper, path)
@@ -50,7 +53,7 @@ def _first_sound(keeper: Keeper, paths: list[str]) -> str | None:
     return None
 
 
-def unload(keeper: Keeper) -> None:
+def unload(keeper: "Keeper") -> None:
     """Pause the tick, and forget the table and all of the memory but the settings."""
     timer = keeper.timer
     timer.pause()
@@ -65,13 +68,13 @@ def unload(keeper: Keeper) -> None:
     timer.commit()
 
 
-def adopt(keeper: Keeper, size: int, sensing: bool = True) -> None:
+def adopt(keeper: "Keeper", size: int, sensing: bool = True) -> None:
     """Make the tick run the table that is now in the buffer."""
     keeper.size = size
     keeper.timer.set_task(keeper.timer.value(PLAN + Plan.task), keeper.timer.value(PLAN + Plan.period_us), sensing)
 
 
-def load(keeper: Keeper, inspected: str | None = None) -> None:
+def load(keeper: "Keeper", inspected: str | None = None) -> None:
     """Also finishes what a power cut interrupted: a run that is only in the journal, or a rollback."""
     path = inspected or _first_sound(keeper, files.current())
     from .journal_file import create, recover
@@ -103,7 +106,7 @@ def load(keeper: Keeper, inspected: str | None = None) -> None:
     keeper.parameters.table_edited = False
 
 
-def _read(keeper: Keeper, path: str) -> None:
+def _read(keeper: "Keeper", path: str) -> None:
     with open(path, "rb") as file:
         adopt(keeper, file.readinto(keeper.table))
     table = memoryview(keeper.table)[: keeper.size]
@@ -112,7 +115,7 @@ def _read(keeper: Keeper, path: str) -> None:
     keeper.arming.has_table = True
 
 
-def _migrate(keeper: Keeper) -> bool:
+def _migrate(keeper: "Keeper") -> bool:
     """Bring a table of an earlier release up to date in RAM. Returns whether it changed."""
     if not keeper.timer.value(PLAN + RobotPlan.calming):
         return False
@@ -125,7 +128,7 @@ def _migrate(keeper: Keeper) -> bool:
     return True
 
 
-def start_over(keeper: Keeper, undo: bool) -> bool:
+def start_over(keeper: "Keeper", undo: bool) -> bool:
     """Either way the present table stays on flash, as a copy. One that cannot learn gives way to the flashed one."""
     store(keeper)
     value = keeper.timer.value
@@ -150,12 +153,12 @@ def start_over(keeper: Keeper, undo: bool) -> bool:
     return True
 
 
-def _seed(keeper: Keeper) -> int:
+def _seed(keeper: "Keeper") -> int:
     """A number that ties the journal to this stored table."""
     return (int.from_bytes(keeper.stored_checksum[:3], "little") + 7919 * keeper.judge.known.generation) & 0xFFFFFF
 
 
-def _open_journal(keeper: Keeper) -> None:
+def _open_journal(keeper: "Keeper") -> None:
     """The journal holds changes from the stored table, so it starts with the saved parameters in place."""
     keeper.journal = None
     tried = _swap(keeper, keeper.parameters.saved)
@@ -169,7 +172,7 @@ def _open_journal(keeper: Keeper) -> None:
         _swap(keeper, tried)
 
 
-def save(keeper: Keeper, parameters_too: bool) -> None:
+def save(keeper: "Keeper", parameters_too: bool) -> None:
     if parameters_too:
         save_settings(keeper.parameters)
     checksum = keeper.stored_checksum
@@ -178,7 +181,7 @@ def save(keeper: Keeper, parameters_too: bool) -> None:
         _open_journal(keeper)
 
 
-def store(keeper: Keeper) -> None:
+def store(keeper: "Keeper") -> None:
     """Act on the judge's decision. The history goes first, so that no power cut leaves harm without its evidence."""
     if keeper.arming.has_table:
         keeper.review()
@@ -197,12 +200,12 @@ def store(keeper: Keeper) -> None:
     keeper.flash_failed = keeper.unsaved = False
 
 
-def _is_trying(keeper: Keeper) -> bool:
+def _is_trying(keeper: "Keeper") -> bool:
     """Whether any of the table's parameters differs from its saved value."""
     return any(at >= PLAN and keeper.timer.value(at) != value for at, value in keeper.parameters.saved.items())
 
 
-def _roll_back(keeper: Keeper) -> None:
+def _roll_back(keeper: "Keeper") -> None:
     """The good table comes back even if the flash is too full to record that, or to keep the harmful one as a copy."""
     history, good = keeper.judge.known, _first_sound(keeper, files.fallbacks())
     harmful = history.generation
@@ -233,7 +236,7 @@ def _attempt(write: Any, *arguments: Any) -> Any:
         return None
 
 
-def _write_history(keeper: Keeper) -> bool:
+def _write_history(keeper: "Keeper") -> bool:
     """If only the list of trials has changed, it waits for the next save, to spare the flash."""
     data = bytes(keeper.judge.known.words)
     if data[: 4 * History.trials] == keeper.stored_history[: 4 * History.trials]:
@@ -243,7 +246,7 @@ def _write_history(keeper: Keeper) -> bool:
     return True
 
 
-def _write_table(keeper: Keeper, generation: int) -> bool:
+def _write_table(keeper: "Keeper", generation: int) -> bool:
     """With the saved parameters in it, and not those that are only being tried."""
     tried = _swap(keeper, keeper.parameters.saved)
     try:
@@ -257,7 +260,7 @@ def _write_table(keeper: Keeper, generation: int) -> bool:
         _swap(keeper, tried)
 
 
-def _swap(keeper: Keeper, values: dict) -> dict:
+def _swap(keeper: "Keeper", values: dict) -> dict:
     """Put these values of its parameters into the table, and return those that it had."""
     timer = keeper.timer
     before = {address: timer.value(address) for address in values if address >= PLAN}

@@ -205,6 +205,8 @@ class Expressions(ABC):
         operands = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
         if all(isinstance(part, ast.Constant) and type(part.value) is int for part in operands):
             return ast.Constant(eval(compile(ast.fix_missing_locations(ast.Expression(node)), "", "eval")))
+        if self.job.pointers and isinstance(node.op, ast.Invert):  # on Xtensa, viper's ~ overwrites a register in use
+            return expression("{} ^ -1", node.operand)
         return node
 
     _binop = _unaryop

@@ -52,7 +52,7 @@ def on_each_target(scope, seed, folder, with_numba):
         defined(scope, compiler)["play"](*(map(np.asarray, arguments) if name == "numba" else arguments))
         yield name, b"".join(map(bytes, arguments))
     for arch, own in TARGETS:
-        if not own or "] += called" not in scope.path.read_text():  # which is left to viper
+        if not own or not re.search(r"\..* [-+^]= .*called", scope.path.read_text()):  # which is left to viper
             yield (arch, own), run(Image(arch, [scope], own), folder, *map(bytes, buffers(seed)))
 
 
@@ -77,7 +77,7 @@ def test_what_once_changed_its_meaning_agrees(scope_for, tmp_path):
     lines += ["for one, two in zip(mem.pairs, other.span):", "    b += one.one * two.two"]
     lines += ["for word in mem.words_of:", "    mem.words_of[3] += word", "    c += word"]
     lines += ["alias = cells", "if cells[0] - cells[1] < 0 or alias[1] - alias[0] < 0:", "    d += bump(mem, 5)"]
-    lines += ["a, b, mem.x = b, mem.x, a", "e = a and larger(other.far, other.far)"]
+    lines += ["a, b, mem.x = b, mem.x, a", "f = (mem.x & 63) * (~mem.y % 50)", "e = a and larger(other.far, other.far)"]
     expected = under_cpython(program(lines), 0)
     assert {found for _, found in on_each_target(scope_for(program(lines)), 0, tmp_path, True)} == {expected}
 

@@ -23,8 +23,7 @@ SUM = {ast.Add: 0x1800, ast.Sub: 0x1A00}
 SMALL_SUM = 0x0400  # added to those, for a number up to 7 in place of the third register
 IN_PLACE = {ast.BitAnd: 0x4000, ast.BitXor: 0x4040, ast.BitOr: 0x4300, ast.Mult: 0x4340}
 IN_PLACE_SHIFT = {ast.LShift: 0x4080, ast.RShift: 0x4100}
-UNARY = {ast.USub: 0x4240, ast.Invert: 0x43C0}
-COMPARE, MOVE, LOAD = 0x4280, 0x4600, 0x0800  # LOAD is added to a store
+NEGATE, COMPARE, MOVE, LOAD = 0x4240, 0x4280, 0x4600, 0x0800  # LOAD is added to a store
 STORE = {1: 0x7000, 2: 0x8000, 4: 0x6000}
 # The register goes in bits 8 to 10, and a number below it.
 SET_BYTE, COMPARE_BYTE, STORE_SLOT = 0x2000, 0x2800, 0x9000
@@ -41,7 +40,7 @@ class Jump(NamedTuple):
 def constant(register: int, value: int) -> list[int]:
     """Built up from bytes, so that the code needs no table of numbers."""
     if value < 0:
-        return [*constant(register, -value), UNARY[ast.USub] | register << 3 | register]
+        return [*constant(register, -value), NEGATE | register << 3 | register]
     if value < 256:
         return [SET_BYTE | register << 8 | value]
     zeros, low = (value & -value).bit_length() - 1, value & 255
@@ -172,9 +171,9 @@ class Compiler:
                 self._call(ROUTINES[type(op)], [left, right], to)
             case ast.BinOp(left, op, right):
                 return self._binary(left, type(op), right, free, to)
-            case ast.UnaryOp(op, operand) if type(op) in UNARY:
+            case ast.UnaryOp(ast.USub(), operand):
                 source = self._value(operand, free, free)
-                self.code.append(UNARY[type(op)] | source << 3 | to)
+                self.code.append(NEGATE | source << 3 | to)
             case ast.Call(ast.Name("bool"), [test]) | (ast.Compare() | ast.UnaryOp(ast.Not()) as test):
                 return self._value(ast.IfExp(test, ast.Constant(1), ast.Constant(0)), free, to)
             case ast.Call(ast.Name(name), arguments) if name in self._callees:

@@ -158,9 +158,9 @@ class Runner:
 
     async def _program(self) -> None:
         try:
-            exec(self._compiled(), self._names)
-            self.arming.compiling = False
             gc.threshold(-1)  # type: ignore[attr-defined]
+            exec(self._compiled(), self._names)  # with frequent collections, compiling its imports takes many seconds
+            self.arming.compiling = False
             if "main" not in self._names:
                 raise NameError("the program has no `async def main(robot)`")
             coroutine = self._names["main"](self._robot)

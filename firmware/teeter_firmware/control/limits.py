@@ -19,7 +19,7 @@ _SAFE_CRUISE = const(fixed(Duty, 0.4))  # of the free speed, for a table that do
 _RESERVE = const(fixed(Duty, 0.13))  # of the duty, which is kept for balancing
 _LEAST_RESERVE = const(fixed(Speed, 0.075))
 _ACCELERATION = const(fixed(Speed, 0.5))  # in each second, at most
-_BRAKING = const(fixed(Speed, 1.5))
+_BRAKING = const(fixed(Speed, 2))
 _MOST_SWERVE = const(2 * fixed(Speed, 1) * fixed(Rate, 1))  # speed times turn: more than 2 m/s^2 may tip it sideways
 _RIM_BITS = const(extra_bits(Rate, Length, to=Speed))
 _SECOND = const(declared(Interval).bits)

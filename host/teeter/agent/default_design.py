@@ -25,7 +25,7 @@ def default_design() -> Design:
     drift, heading = MOST_DRIFT / SATURATION, MOST_HEADING / SATURATION
     return Design(
         learning=Learning.model_validate(
-            {"algorithm": "q", "alpha": 0.14, "shared_alpha": 0.02, "gamma": 0.78, "lambda": 0.95, "epsilon": 0.36}
+            {"algorithm": "q", "alpha": 0.16, "shared_alpha": 0.02, "gamma": 0.78, "lambda": 0.95, "epsilon": 0.27}
         ),
         features={
             "drift": Feature(of={"speed": round(SPEED / drift, 2), "position": round(POSITION / drift, 2)}),

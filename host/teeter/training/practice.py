@@ -19,6 +19,7 @@ from teeter_sim.physics.variation import randomised
 
 SECONDS = 2000.0  # of simulated practice; listed actions get four times as many
 CHECK_RUNS = 20
+REPEATS = 5  # the most episodes in a row on one robot that keeps falling
 UPSETS = 4  # in one episode
 
 
@@ -40,18 +41,22 @@ def train(
     table.plan.frozen = table.plan.blend = 0
     listed = any(len(subgoal.actions) for subgoal in table.plan.subgoals)
     seconds = seconds or SECONDS * (4 if listed else 1)
-    alpha, epsilon = real(Share, table.plan.alpha), real(Share, table.plan.epsilon)
+    alpha, physical, repeats = real(Share, table.plan.alpha), described, 0
     total, counted, practised = np.zeros(len(table.values)), 0, 0.0
     while practised < seconds:
         progress(practised / seconds)
         if listed:
             _explore_widely(table, practised / seconds, random)
+            physical = randomised(described, random)
+        elif repeats:  # the robot that has just fallen has the most to teach
+            table.tune(alpha=alpha / 3)
         else:  # slowly, so that it suits all the robots and not only the last
-            table.tune(alpha=alpha * max(0.1, 1 - 50 * practised / seconds), epsilon=epsilon / 2)
-        physical = randomised(described, random)
-        rollout = Rollout(table, mem, physical if listed else _harder(physical, random), int(random.integers(2**32)))
+            table.tune(alpha=alpha * max(0.07, 1 - 50 * practised / seconds))
+            physical = _harder(randomised(described, random), random)
+        rollout = Rollout(table, mem, physical, int(random.integers(2**32)))
         rollout.start(random.normal(0, 0.04))
         practised += 0.1 + (_drive if random.random() < 0.3 else _stand)(rollout, random, min(robot.top_speed, 4))
+        repeats = 0 if rollout.standing else (repeats + 1) % REPEATS
         if practised > seconds / 2:
             total += table.values
             counted += 1

@@ -56,7 +56,7 @@ def test_the_example_trains_uploads_and_drives_on_the_unchanged_firmware(teeter,
 @pytest.mark.parametrize("name", ["edumip", "nxtway"])
 def test_the_example_balances_the_other_robots(name):
     robot = load_robot(name)
-    assert check_stands(robot, train(robot, read_toml(EXAMPLE, Design), seconds=3000)) == CHECK_RUNS
+    assert check_stands(robot, train(robot, read_toml(EXAMPLE, Design))) == CHECK_RUNS
 
 
 def test_the_users_weights_are_what_it_learns_from(tmp_path):

@@ -26,6 +26,7 @@ __all__ = ["MOUNTS", "Rig", "Room", "Wiring"]
 SIDES = ("left", "right")
 STEP_S = 0.001
 LOGIC_V = 3.3
+SNAP_S = 0.1  # steppers jump by up to two steps as they are enabled, and a hand is still on the robot then
 RESCUE_AFTER_S = 1.0
 
 
@@ -239,7 +240,8 @@ class Rig:
     def _drive_world(self) -> None:
         if self.live:
             self._last_live = self.time
-            if self._letting_go:
+            snapping = self.steppers and self.time - (self.powered_since or 0) < SNAP_S
+            if self._letting_go and not snapping:
                 self._letting_go = False
                 self.world.release()
         elif self.attended and not self._letting_go and self.time - self._last_live > RESCUE_AFTER_S:

@@ -30,7 +30,8 @@ class Workbench:
         self.assert_standing()
 
     def assert_standing(self):
-        assert self.robot.status().armed and abs(self.world.tilt) < 0.15
+        status = self.robot.status()
+        assert status.armed and abs(self.world.tilt) < 0.15, (status.last_stop, self.world.tilt)
 
     def seconds_to_off(self, since, limit_s):
         """How long after `since` the driver was last able to drive. A hand then catches the robot."""

@@ -18,6 +18,7 @@ from ..units import ONE
 
 Pulses = Annotated[int, Q(12)]
 _BITS = const(declared(Pulses).bits)
+SETTLING_US = const(100_000)
 
 
 class Stepper(Record):
@@ -25,11 +26,15 @@ class Stepper(Record):
     top_speed: Pulses  # in a tick
     speed: Pulses  # in a tick
     owed: Pulses  # the part of a pulse that is left over for the next tick
+    settling: int  # ticks left without pulses: a rotor jumps to the nearest tooth when enabled, and rings
     count: int  # of the pulses sent, forward less backward
 
 
 @micropython.viper
 def pulses_due(stepper: Stepper, output: int) -> int:
+    if stepper.settling:
+        stepper.settling -= 1
+        return 0
     gained = rounded(rounded(clamp(output, ONE), 2) * stepper.gain, 12)  # Q14 in two steps, to fit a word
     stepper.speed = clamp(stepper.speed + gained, stepper.top_speed)
     pulses = rounded(stepper.owed + stepper.speed, _BITS)
@@ -71,6 +76,8 @@ class Steppers:
             stepper.gain = round(gain * (1 << _BITS))
             stepper.top_speed = round(top_speed * (1 << _BITS))
             self._senders[wheel].prepare(period_us, int(top_speed) + 1)
+        self._settling_ticks = SETTLING_US // period_us
+        self.off()
         return period_us
 
     def enable(self) -> None:
@@ -95,6 +102,7 @@ class Steppers:
         for wheel in range(2):
             stepper: Stepper = self._wheels[wheel][0]
             stepper.speed = 0
+            stepper.settling = self._settling_ticks
 
     def close(self) -> None:
         self.off()

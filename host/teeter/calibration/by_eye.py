@@ -25,6 +25,7 @@ def _ask_motor(bench: Bench, posture: Posture, motor: Array) -> Movement | None:
     for duty in DUTIES[: 1 if bench.robot.stepper else None]:
 
         def turn(duty: float = duty) -> None:
+            bench.jog((0, 0), 0.2)  # a stepper takes no pulses just after it is enabled
             bench.forget()
             bench.jog(motor * (0.15 * STEPPER_NUDGE if bench.robot.stepper else duty), 0.1)
             for _ in range(12):

@@ -40,13 +40,15 @@ def test_output_is_acceleration_up_to_25000_pulses_a_second_and_every_pulse_is_c
     robot.run(f"run(5, {BRISK}, {BRISK})")
     assert not robot.rig.powered and positions(robot) == [0, 0]
 
-    robot.run(f"hardware.enable(); run(20, {BRISK // 2}, {-BRISK // 4})")
+    robot.run(f"hardware.enable(); run(20, 0, 0); run(20, {BRISK // 2}, {-BRISK // 4})")
     pulses = 7 / (math.tau * 0.049) * 3200 * 0.005**2 * sum(range(21))
     assert positions(robot) == pytest.approx([pulses / 2, -pulses / 4], abs=1)
     robot.board.run(0.1)
     assert positions(robot) == pytest.approx([pulses / 2, -pulses / 4], abs=1)  # they ended when the ticks did
 
-    robot.run(f"hardware.off(); hardware.enable(); run(20, -{BRISK}, {BRISK}); run(90, {BRISK}, {-BRISK})")
+    robot.run(
+        f"hardware.off(); hardware.enable(); run(20, 0, 0); run(20, -{BRISK}, {BRISK}); run(90, {BRISK}, {-BRISK})"
+    )
     before = positions(robot)
     robot.run("run(20, 0, 0)")
     assert [now - was for now, was in zip(positions(robot), before, strict=True)] == pytest.approx([2500, -2500], abs=2)
@@ -60,14 +62,14 @@ def test_output_is_acceleration_up_to_25000_pulses_a_second_and_every_pulse_is_c
 @pytest.mark.parametrize("name", ["stepper", "esp32-tb6612"])
 def test_the_wheels_follow_the_pulses_to_full_speed_and_back(desk, name):
     robot = steppers(desk, "sim", name, "tmc2209")
-    robot.run(f"hardware.enable(); run(75, {BRISK}, {-BRISK}); run(69, {-BRISK}, {BRISK})")
+    robot.run(f"hardware.enable(); run(20, 0, 0); run(75, {BRISK}, {-BRISK}); run(69, {-BRISK}, {BRISK})")
     turned = robot.world.wheel_angles / math.tau * 3200
     assert abs(turned[0]) > 8000 and list(turned) == pytest.approx(positions(robot), abs=8)
 
 
 def test_a_burst_of_ticks_does_not_wait_for_the_pio(desk):
     robot = steppers(desk, "sim", "stepper")
-    robot.run(f"hardware.enable(); run(10, {BRISK}, {BRISK})")
+    robot.run(f"hardware.enable(); run(20, 0, 0); run(10, {BRISK}, {BRISK})")
     start, _, end = robot.value("time.ticks_us(), [hardware.drive(0, 0) for _ in range(10)], time.ticks_us()")
     robot.board.run(0.05)
     assert end - start < 5000 and robot.sample()[Memory.sample.counts[0]] == positions(robot)[0]
@@ -77,7 +79,7 @@ def test_at_full_speed_a_hard_tick_allocates_nothing(desk):
     robot = steppers(desk, "emu", "stepper")
     robot.start_ticks()
     robot.run(f"duty, turn = {BRISK}, 1")
-    failures, longest_us, allocated = robot.value("run_ticks(80)")
+    failures, longest_us, allocated = robot.value("run_ticks(100)")
     print(f"read and drive: {longest_us} us")
     assert (failures, allocated) == (0, 0) and positions(robot)[0] > 5000
 

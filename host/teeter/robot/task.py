@@ -36,7 +36,7 @@ class Observer(NamedTuple):
     lever: float  # m above the floor, of the point whose speed is estimated
     pull: float = 6.0  # m/s^2 of that point for one radian of tilt
     bandwidth: float = 4.5  # rad/s, of speed and position
-    trim_bandwidth: float = 0.35  # rad/s, of the balance point
+    trim_bandwidth: float = 0.5  # rad/s, of the balance point
 
     def words(self, period: float) -> dict[int, int]:
         fast, slow = self.bandwidth, self.trim_bandwidth

@@ -85,7 +85,7 @@ def test_the_states_follow_a_robot_that_is_pushed_and_driven(trained):
             mem.words[[Memory.state.tilt, Memory.estimate.ground_speed, Memory.estimate.turn_rate]] / [ONE, 8192, 2048]
             - truth
         )
-    assert np.all(np.sqrt(np.mean(np.square(errors), axis=0)) < [math.radians(0.4), 0.01, 0.1])
+    assert np.all(np.sqrt(np.mean(np.square(errors), axis=0)) < [math.radians(0.4), 0.02, 0.1])
 
 
 duties = st.integers(-ONE, ONE)

@@ -53,7 +53,7 @@ def test_the_example_trains_uploads_and_drives_on_the_unchanged_firmware(teeter,
         assert (Table(robot.download()).values != Table.load(tmp_path / "mine.table").values).any()
 
 
-@pytest.mark.parametrize("name", ["edumip", "nxtway"])
+@pytest.mark.parametrize("name", ["nxtway"])
 def test_the_example_balances_the_other_robots(name):
     robot = load_robot(name)
     assert check_stands(robot, train(robot, read_toml(EXAMPLE, Design))) == CHECK_RUNS

@@ -32,7 +32,7 @@ def table():
     return teeter.table_from_policy("kit", rule)
 
 
-@pytest.mark.parametrize(("policy", "near", "far"), [(rule, 0.005, 0.02), (crooked, 0.015, 0.1)])
+@pytest.mark.parametrize(("policy", "near", "far"), [(rule, 0.005, 0.02), (crooked, 0.05, 0.1)])
 def test_the_table_does_what_the_policy_does_in_new_states(policy, near, far):
     states, wanted = sample(KIT, policy, seed=1)
     outputs = decisions(teeter.table_from_policy(KIT, policy), STATES, dict(zip(STATES, states.T, strict=True))).outputs

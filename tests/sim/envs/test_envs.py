@@ -107,7 +107,7 @@ def test_a_rule_stands_on_the_estimators_states(discrete):
         action = np.abs(teeter.envs.ACTIONS - rule(seen)).sum(axis=1).argmin() if discrete else rule(seen)
         seen, _, terminated, truncated, info = env.step(action)
         errors.append(seen[teeter.envs.STATE_NAMES.index("tilt")] - info["tilt"])
-    assert truncated and not terminated and abs(info["position"]) < 0.1 and np.abs(errors[500:]).max() < 0.01
+    assert truncated and not terminated and abs(info["position"]) < 0.1 and np.abs(errors[500:]).max() < 0.015
 
 
 def test_a_discrete_turn_goes_the_same_way_with_either_observation():

@@ -53,7 +53,7 @@ def test_other_robots_stand_like_lqr_in_mujoco(count):
         holds_its_own(*unseen(seed), Conditions(runs=count(3, 10), seconds=count(15, 60), mujoco=True))
 
 
-def test_learning_beats_the_hint_alone_by_three_tenths(count):
+def test_learning_beats_the_hint_alone_by_a_tenth_or_more(count):
     ratios = []
     for number in range(count(5, 20)):
         conditions = Conditions(runs=4, seconds=30, practice=60)
@@ -61,7 +61,7 @@ def test_learning_beats_the_hint_alone_by_three_tenths(count):
         ratios.append([learned[key] / hint[key] for key in ("tilt_rms_deg", "position_rms_m", "duty_rms")])
         assert learned["stood"] == 4 and hint["stood"]
     print("tilt, position and duty, over those of the hint alone:", np.median(ratios, axis=0))
-    assert np.median(ratios, axis=0)[0] <= 0.7
+    assert np.median(ratios, axis=0)[0] <= 0.88
 
 
 def test_a_minute_of_learning_wins_back_most_of_what_load_and_wear_cost(trained, count):

@@ -38,14 +38,14 @@ from .robot_plan import Lever, PositionGain, Pull, RobotPlan, SpeedGain, TrimGai
 Slip = Annotated[int, Q(18, "m")]
 YawSlip = Annotated[int, Q(18, "rad")]
 
-_MAX_TILT = const(30000 << extra_bits(FineAngle, to=Angle))  # 105 degrees: past lying down, and the series still holds
+_MAX_TILT = const(30000 << extra_bits(FineAngle, to=Angle))  # 105 degrees, up to which `gravity_error` is accurate
 _MAX_RATE = const(LIMIT << extra_bits(FineRate, to=Rate))
 _MAX_SPEED = const(LIMIT << extra_bits(FineSpeed, to=Speed))
 _MAX_SLIP = const(LIMIT << extra_bits(FineLength, to=Slip))  # 12 cm
 MAX_TRIM = const(fixed(FineAngle, 0.55))
-_LIKELY_LEAN = const(fixed(Angle, 0.1))  # nobody lets go of a robot that is further than this from its balance
-_LONG_LEASH = const(fixed(FineLength, 1.9))  # how far a robot that should stand still may stray, and still return
-_STEADY = const(fixed(Speed, 0.025))
+_LIKELY_LEAN = const(fixed(Angle, 0.1))  # the furthest from its balance point that a person lets a robot go
+_LONG_LEASH = const(fixed(FineLength, 1.9))  # a standing robot returns to its place from at most this far
+_STEADY = const(fixed(Speed, 0.025))  # the reference's speed is steady once it is this near the command
 _MAX_BIAS = const(declared(GyroBias).high)
 _HEADING_LEASH = const(fixed(FineHeading, 1))
 _QUIET_ERROR = const(1600)  # 0.1 g, as `gravity_error` gives it
@@ -65,13 +65,13 @@ def sense(mem: Memory, plan: RobotPlan) -> None:
 
 
 def stretched(mem: Memory, change: int) -> int:
-    """What changes by so much in one period of the tick, over the time that has really passed."""
+    """Scale a change for one tick by the time that has really passed."""
     return change + rounded(change * mem.sample.lateness, declared(Periods).bits) if mem.sample.lateness else change
 
 
 @micropython.viper
 def place(mem: Memory, plan: RobotPlan) -> None:
-    """At the start of a run, put most of a large lean down to a load that has moved the balance point."""
+    """At the start of a run, any tilt beyond _LIKELY_LEAN is taken to be a load that has moved the balance point."""
     excess = mem.state.tilt - clamp(mem.state.tilt, _LIKELY_LEAN)
     excess = clamp(excess, MAX_TRIM >> extra_bits(FineAngle, to=Angle))
     mem.estimate.trim = excess << extra_bits(FineAngle, to=Angle)
@@ -110,9 +110,8 @@ def guessed_steps(mem: Memory, plan: RobotPlan, side: int, edges: int) -> int:
     estimate.recent_duty[side] += rounded((duty - estimate.recent_duty[side]) * plan.step, declared(Seconds).bits - 5)
     if plan.missing_phases == 1:
         return 2 * edges if estimate.recent_duty[side] >= 0 else -2 * edges
-    moved = estimate.leftover[side] + travel(
-        estimate.recent_duty[side] * plan.free_speed >> declared(Duty).bits + 1, plan
-    )
+    half_speed = estimate.recent_duty[side] * plan.free_speed >> declared(Duty).bits + 1  # as it moves the axle
+    moved = estimate.leftover[side] + travel(half_speed, plan)
     steps = moved // plan.count_travel
     estimate.leftover[side] = moved - steps * plan.count_travel
     return steps
@@ -152,13 +151,13 @@ def gyro_rate(mem: Memory, axis: int, bias: int) -> int:
 def track_tilt(mem: Memory, plan: RobotPlan, speed_change: int) -> None:
     """Add up the gyro's rate, and pull the tilt and the gyro's bias towards what the accelerometer shows.
 
-    While balancing the pull takes 2 s, and the robot's own acceleration is taken off. At rest it takes 0.5 s.
+    The time constant is 2 s while balancing, when the robot's own acceleration is taken off, and 0.5 s at rest.
     """
     estimate = mem.estimate
     error = gravity_error(mem)
     correction = rounded(error * plan.step, extra_bits(Angle, Seconds, to=FineAngle) + 1)
     if mem.run.armed:
-        correction += rounded((speed_change >> 4) * 836, 8)  # over 2 g, from a FineSpeed to a FineAngle
+        correction += rounded((speed_change >> 4) * 836, 8)  # divided by 2 x 9.81, as a FineAngle
     else:
         correction <<= 2
     if mem.run.armed or magnitude(error) < _QUIET_ERROR:
@@ -211,7 +210,7 @@ def follow_reference(mem: Memory, plan: RobotPlan, rolled: int) -> None:
     mem.state.speed_goal += clamp(wanted, mem.limits.speed_step)
     mem.state.speed = clamp(estimate.ground_speed - mem.state.speed_goal, LIMIT)
     position = estimate.position
-    if magnitude(wanted) < _STEADY:  # ground that is lost while the speed changes is not made up: that would overshoot
+    if magnitude(wanted) < _STEADY:  # distance lost while accelerating is ignored, or it would overshoot
         moved = travel(mem.state.speed_goal, plan)
         position += rolled - stretched(mem, moved)
     estimate.position = clamp(position, plan.leash if mem.state.speed_goal else _LONG_LEASH)

@@ -1,8 +1,7 @@
 """Limits the driving commands to what the motors can do while they keep enough duty in hand to balance.
 
-All of it is reckoned in the speed of the faster wheel's rim, which is the robot's speed plus its turn times half its
-track. That may reach the share of the free speed that the table gives, and less when the duty shows that a
-slope, a load or a weak battery has left less.
+The limit is on the speed of the faster wheel's rim: the robot's speed plus its turn times half its track. That may
+reach the table's `cruise` share of the free speed, and less when a slope, a load or a weak battery takes more duty.
 """
 
 from ..arithmetic import clamp, larger, magnitude, rounded, smaller
@@ -39,7 +38,7 @@ def turn_for(mem: Memory, rim: int) -> int:
 
 
 def half_track(plan: RobotPlan) -> int:
-    """It is how far the axle moves for a count, over how far it turns."""
+    """The axle's travel for one count, divided by its turn for one count."""
     travel = plan.count_travel
     yaw = plan.count_yaw
     while travel >> 16:
@@ -65,7 +64,7 @@ def limit(mem: Memory, plan: RobotPlan) -> None:
         free = smaller((free >> 2) * mem.sample.battery // plan.nominal_battery << 2, 2 * free)
     spare = part(free, mem.settings.duty_limit - magnitude(limits.drive) - magnitude(limits.steering))
 
-    # A robot that turns on a slope surges uphill and down, and needs room for that too.
+    # Turning on a slope makes the speed surge uphill and down. The largest recent surge is kept in reserve too.
     limits.surge -= limits.surge * interval + (1 << _SECOND + 2) - 1 >> _SECOND + 2  # it is forgotten over 4 s
     if mem.state.turn_goal and mem.state.speed_goal == limits.speed and magnitude(mem.state.speed) > limits.surge:
         limits.surge = magnitude(mem.state.speed)
@@ -81,12 +80,12 @@ def limit(mem: Memory, plan: RobotPlan) -> None:
     limits.speed_step = 1 + (most * plan.step >> declared(Seconds).bits)
 
     if goal and possible < goal + (free >> 4):
-        # It has no duty with which to make up lost ground, so that is forgotten within half a second.
+        # Near the limit there is no duty to make up lost distance, so the position error decays over half a second.
         mem.estimate.position -= (mem.estimate.position >> 8) * interval >> _SECOND - 9
 
 
 def set_maximum(mem: Memory, plan: RobotPlan, possible: int, interval: int) -> None:
-    """The maximum falls to what is possible within 1/16 s, and comes back over a second."""
+    """The maximum follows the possible speed: down with a time constant of 1/16 s, and up with one of a second."""
     limits = mem.limits
     cruise = part(plan.free_speed, mem.settings.duty_limit)
     cruise = smaller(part(cruise, plan.cruise if plan.cruise else _SAFE_CRUISE), TOP_SPEED)

@@ -46,7 +46,7 @@ class Sample(Record):
     accel: Array[Force] = field(length=3)
     counts: Array[int] = field(0, 65535, length=2)  # of the encoders as they are wired; they wrap
     battery: Millivolts  # 0 when it is not sensed
-    lateness: Periods = field(-1, 5)  # by which the time since the last sample was longer than it should be
+    lateness: Periods = field(-1, 5)  # the time since the last sample, less one period
     imu: Array[int] = field(length=6, at=0)  # the gyro and the accelerometer as one
 
 
@@ -110,7 +110,7 @@ class Estimate(Record):
     last_counts: Array[int] = field(length=2)
     wheel_steps: Array[int] = field(length=2)  # counts in this tick, forward positive
     tilt: FineAngle  # as the IMU sees it
-    trim: FineAngle  # how far the true balance point has been found to be from the calibrated one
+    trim: FineAngle  # the estimated balance point, less the calibrated one
     speed: FineSpeed  # over the ground
     slip: FineLength  # travel that the encoders saw and the tilt does not explain
     position: FineLength  # of the axle, ahead of the reference
@@ -129,11 +129,11 @@ class Estimate(Record):
 class Slope(Record):
     """What `slope` has found of the floor."""
 
-    ahead: FineAngle  # by which it rises
+    ahead: FineAngle  # the angle at which it rises
     left: FineAngle
     false_left: FineAngle  # the accelerometer's own error
     last_force: Force  # sideways
-    vibration: Vibration  # by which that force changes from one decision to the next, on average
+    vibration: Vibration  # the mean change in that force from one decision to the next
 
 
 class WheelSigns(Record):
@@ -162,19 +162,19 @@ class Limits(Record):
 
     max_speed: Speed  # what the robot can do now, if it does not turn
     max_turn: Rate  # and on the spot
-    speed: Speed  # the commands, within those
+    speed: Speed  # the commands, after those limits
     turn: Rate
     speed_step: Speed  # the most that the reference's speed may change in a tick
     drive: Duty  # the wheels' mean duty, averaged
     steering: Duty  # half their difference, likewise
     surge: Speed  # the largest recent error in speed, while it turns
-    shortfall: Shortfall  # by which the speed is limited below the usual
+    shortfall: Shortfall  # how far max_speed is below the cruising speed
     half_track: Length  # 0 until it has been worked out
     interval: Interval
 
 
 class Shaking(Record):
-    """The hard swings of the tilt's rate that `shaking` counts."""
+    """What `shaking` and `notch` remember."""
 
     backwards: Flag  # the way that the last swing went
     quiet: Seconds  # since the last swing

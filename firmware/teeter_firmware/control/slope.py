@@ -2,7 +2,7 @@
 
 Turning from across a slope to uphill tilts the body back, with no pitch for the gyro to feel. It also moves the balance
 point, since a robot must lean into a hill. The accelerometer shows the slope to the left, and turning trades that for
-slope ahead. A real slope goes round as the robot turns, so a reading that does not is the accelerometer's own error.
+slope ahead. The part of that reading that does not change as the robot turns is the accelerometer's own error.
 """
 
 from typing import Annotated
@@ -30,7 +30,7 @@ def follow_slope(mem: Memory, plan: RobotPlan) -> None:
     change = magnitude(mem.estimate.accel[1] - slope.last_force) - (slope.vibration >> _FINER_FORCE)
     slope.vibration += change * interval >> declared(Interval).bits - _FINER_FORCE  # averaged over a second
     slope.last_force = mem.estimate.accel[1]
-    error = 0 - (slope.left >> _FINE)  # if the reading is blurred, the best guess is a level floor
+    error = 0 - (slope.left >> _FINE)  # under strong vibration, assume a level floor
     if slope.vibration < _BLURRING:
         error = clamp(error + felt_slope(mem, plan) - (slope.false_left >> _FINE), LIMIT)
     if not mem.state.turn_goal:
@@ -45,7 +45,7 @@ def follow_slope(mem: Memory, plan: RobotPlan) -> None:
     slope.false_left = clamp(slope.false_left + (error >> 2), _STEEPEST)
 
     mem.estimate.tilt -= rise
-    mem.estimate.trim = clamp(mem.estimate.trim + (rise >> 1), MAX_TRIM)  # a typical robot leans half the slope into it
+    mem.estimate.trim = clamp(mem.estimate.trim + (rise >> 1), MAX_TRIM)  # a typical robot leans by half the slope
 
 
 def felt_slope(mem: Memory, plan: RobotPlan) -> int:

@@ -23,6 +23,8 @@ WLC_SET_WSEC_PMK, WLC_SET_AUTH = 268, 22
 STATION, ACCESS_POINT = 0, 1
 NO_NETWORKS = 3  # the status of a join that found nothing
 KEY_REFUSED = 7  # any status of the supplicant but "keyed" means that
+SEQUENCE_AT, CREDIT_AT = 4, 9  # in a packet's header
+CREDIT = 16  # packets that the driver may send ahead. It ignores a step of more than 20
 
 
 class RadioChip(bus.GSPIBus):
@@ -36,6 +38,7 @@ class RadioChip(bus.GSPIBus):
         self._name = self._password = ""
         self._secured = self._wpa3 = False
         self._joined: str | None = None
+        self._sequence = 0  # of the driver's last packet
         self._air.access_point = None
         self._meet(None)
 
@@ -71,7 +74,15 @@ class RadioChip(bus.GSPIBus):
             self.write_register(command.function, command.address, command.size, value)
         return b""
 
+    def _activate_rx_packet(self, data: bytes) -> None:
+        """Give credit from the driver's own count. rp2040py adds one for each packet that comes in too, so its credit
+        laps that count every 256 frames, and the driver takes that for having none."""
+        packet = bytearray(data)
+        packet[CREDIT_AT] = (self._sequence + CREDIT) % 256
+        super()._activate_rx_packet(bytes(packet))
+
     def _write_wlan(self, data: bytes) -> None:
+        self._sequence = data[SEQUENCE_AT]
         super()._write_wlan(data)
         body = data[bus.SDPCM_HEADER_LEN :]
         if data[5] & 15 == bus.CONTROL_HEADER:

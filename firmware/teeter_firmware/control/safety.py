@@ -90,9 +90,9 @@ def check_wheels(mem: Memory, plan: RobotPlan) -> None:
         effort = magnitude(wheel.effort)
 
         straining = effort > _STALL_EFFORT or (magnitude(mem.state.tilt) > _HELD_TILT and effort > _SILENT_EFFORT)
-        if straining and magnitude(wheel.rim_speed) < plan.free_speed >> 4:
-            sure = effort > _CERTAIN_EFFORT or 3 * wheel.silent_clock > _SILENT_TIME
-            wheel.stall_clock += plan.step if sure else plan.step >> 2  # it may only have a wide deadband
+        sure = effort > _CERTAIN_EFFORT or 2 * wheel.silent_clock > _SILENT_TIME  # or it may only have a wide deadband
+        if straining and sure and magnitude(wheel.rim_speed) < plan.free_speed >> 4:
+            wheel.stall_clock += plan.step
         else:
             wheel.stall_clock = wound_down(wheel.stall_clock, 2 * plan.step)
         if wheel.stall_clock > _STALL_TIME:
@@ -137,7 +137,7 @@ def check_racing(mem: Memory, plan: RobotPlan, unfelt: int) -> None:
     chasing = tilt > _CHASING_TILT and mem.state.turn_goal == 0
     driven = chasing or way * (signs.wheels[0].effort + signs.wheels[1].effort) > 2 * _RACING_EFFORT
     slipping = way * unfelt > _UNFELT_SPEED
-    steady = tilt + _BRAKING_TILT > 0 and rate + _RECOVERING_RATE > 0
+    steady = rate + _RECOVERING_RATE > 0 and (tilt + _BRAKING_TILT > 0 or rate < _RECOVERING_RATE)  # or held still
     held = rate < 2 * _TOPPLING_RATE and magnitude(mem.state.rate - signs.rate) < _TOPPLING_RATE  # and not rocking
     if not (driven and 3 * way * excess > plan.free_speed):
         signs.runaway_clock = wound_down(signs.runaway_clock, plan.step >> 1)

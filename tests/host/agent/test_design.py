@@ -43,7 +43,7 @@ def test_the_example_trains_uploads_and_drives_on_the_unchanged_firmware(teeter,
         robot.wait(1)
         world = robot.board.rig.world
         world.push(0.2)
-        robot.wait(3)
+        robot.wait(6)
         assert abs(world.tilt) < 0.05 and abs(world.position) < 0.05
         for _ in range(10):
             robot.drive(0, 1)

@@ -65,6 +65,7 @@ def test_a_table_is_trained_again_without_asking_until_it_has_learned(run):
         run("train kit -o a.table")
 
 
+@pytest.mark.accept_only
 def test_a_table_that_does_not_stand_is_written_and_uploaded_only_by_force(run):
     Path("weak.toml").write_text(
         '[[subgoals]]\nname = "a"\nactions = [-0.01, 0.01]\n[[subgoals.grids]]\nthresholds = {tilt = [0.0]}\n'

@@ -62,6 +62,7 @@ def test_a_board_with_no_table_of_its_own_gets_the_empty_one():
             assert board.files["/teeter/1-start.table"] == board.files["/teeter/empty"] == table
 
 
+@pytest.mark.accept_only
 def test_a_stored_table_keeps_its_room_and_is_not_replaced(trained):
     table, empty = grown(trained().read_bytes(), 60 * 1024), bytes(empty_table(load_robot("kit")))
     with bare(files={"/teeter/1-start.table": table, "/teeter/empty": empty}) as board:

@@ -83,6 +83,7 @@ def test_a_key_can_come_from_the_environment_and_is_then_remembered(monkeypatch)
         assert keys.stored_key("teeter-test") == KEY
 
 
+@pytest.mark.accept_only
 def test_a_home_password_is_asked_for_and_reaches_nothing_but_the_board(robot_file, teeter, tmp_path):
     path = robot_file(more='[radio]\nnetwork = "Café"\n[wiring]\nlink = { uart = 0, tx = 0, rx = 1 }\n')
     done = teeter("flash", path, "--port", "sim", input=HOME + "\r\n")

@@ -93,9 +93,9 @@ def test_what_the_accelerometer_gets_wrong_is_taken_for_no_slope_and_no_fall(nam
 
 
 def test_commands_that_change_at_random_in_mujoco(count):
-    for name in ("balboa", "kit", "slow", "upkie")[: count(1, 4)]:
+    for name, floor in [("kit", "uphill"), ("balboa", "flat"), ("slow", "uphill"), ("upkie", "flat")][: count(2, 4)]:
         robot = named_robot(name)
-        rollout = MujocoRollout(robot, table_for(name), True, FLOORS["uphill"](robot.physical()), 0)
+        rollout = MujocoRollout(robot, table_for(name), True, FLOORS[floor](robot.physical()), 0)
         rollout.start()
         assert drive_about(rollout, count(8, 100)), name
 

@@ -16,6 +16,7 @@ USUAL_RATE = 200  # ticks a second
 DECISION_SECONDS = 0.01
 CRUISE = 0.72  # the largest share of its free speed at which a robot is driven
 LEASH_M = 0.3
+NOTCH_ABOVE = 1.1  # a notch works best a little above the frequency at which the frame rings
 PUSHED_M = 0.02  # of slip
 
 
@@ -69,7 +70,7 @@ def robot_task(robot: Robot, rate_hz: int | None = None) -> Task:
         RobotPlan.cruise: CRUISE,
         RobotPlan.free_speed: free_speed,
         RobotPlan.imu_lever: min(2 * (wheel.radius_m if imu_height is None else imu_height) + wheel.radius_m, 1.99),
-        RobotPlan.notch: 1.1 * (robot.body.resonance_hz or 0),  # it works best a little above
+        RobotPlan.notch: NOTCH_ABOVE * (robot.body.resonance_hz or 0),
         RobotPlan.missing_phases: ("two-phase", "one-phase", "none").index(robot.encoders),
         RobotPlan.stepper: robot.stepper,
     }

@@ -80,7 +80,7 @@ def trial(robot: Robot, table: Table, conditions: Conditions, number: int, contr
     lean, seed = random.uniform(-MAX_LEAN, MAX_LEAN), int(random.integers(2**32))
     gains = controller.gains(physical)
     if controller.modelled:
-        table = lqr.with_model(table, linearise(controller.modelled(physical)))
+        table = lqr.with_model(table, controller.modelled(physical))
 
     def fresh(table: Table, seed: int) -> Rollout:
         rollout: Rollout

@@ -14,10 +14,12 @@ import numpy as np
 
 from teeter.agent.table import Table
 from teeter.robot.linear_model import Linear, Model, linearise, riccati
-from teeter.robot.task import STATES, Observer
+from teeter.robot.task import NOTCH_ABOVE, STATES, Observer
 from teeter.robot_file import Robot
 from teeter.training.rollout import Rollout, calibrated_memory, recalibrate
 from teeter.training.trials import MAX_LEAN, largest_push, pooled, stand
+from teeter_firmware.control.robot_plan import Frequency
+from teeter_firmware.records import fixed
 from teeter_sim.loops.robot import DRIFT_LIMIT, HEADING_INTEGRAL, NO_GAINS, POSITION_INTEGRAL
 from teeter_sim.physics.robot import Physical
 from teeter_sim.physics.variation import randomised
@@ -61,11 +63,12 @@ def gains(model: Model, costs: Costs, period: float) -> np.ndarray:
     return matrix
 
 
-def with_model(table: Table, model: Model) -> Table:
-    """A copy whose estimator knows the model."""
-    copy = table.copy()
+def with_model(table: Table, told: Physical) -> Table:
+    """A copy whose estimator knows this robot's model, and whose notch is where its frame rings."""
+    copy, model = table.copy(), linearise(told)
     for at, word in Observer(model.lever, model.pull, bandwidth=15, trim_bandwidth=1).words(table.period).items():
         copy.plan[at] = word
+    copy.plan.notch = fixed(Frequency, NOTCH_ABOVE * told.flex_hz)
     return copy
 
 
@@ -92,7 +95,7 @@ def retuned_gains(robot: Robot, table: Table, robots: Sequence[Physical]) -> Cal
 def _tuned_costs(robot: Robot, table: Table, robots: Sequence[Physical], described: Model | None) -> Costs:
     """Search for the least product of tilt, position and duty RMS over the largest push, with no fall."""
     models = [described or linearise(physical) for physical in robots]
-    tables = [with_model(table, model) for model in models]
+    tables = [with_model(table, robot.physical() if described else physical) for physical in robots]
 
     def fresh(number: int, matrix: np.ndarray) -> Rollout:
         mem = calibrated_memory(robot)

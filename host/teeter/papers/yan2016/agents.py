@@ -8,7 +8,6 @@ import numpy as np
 from teeter.agent.builder import assemble
 from teeter.agent.table import Table
 from teeter.papers.yan2016.recipes import Recipe
-from teeter.robot.linear_model import linearise
 from teeter.robot.task import DECISION_SECONDS, robot_task
 from teeter.robot_file import Robot
 from teeter.training.lqr import with_model
@@ -43,7 +42,7 @@ def live(robot: Robot, recipe: Recipe, seed: int) -> Life:
 
     The paper's agents see the true state, so the estimator is given the model, for every recipe alike.
     """
-    table = with_model(assemble(recipe.design, robot_task(robot)), linearise(robot.physical()))
+    table = with_model(assemble(recipe.design, robot_task(robot)), robot.physical())
     table.tune(alpha=recipe.alpha, gamma=recipe.gamma)
     random = np.random.default_rng(seed)
     rollout = Rollout(table, calibrated_memory(robot, seed), randomised(robot.physical(), random), seed)

@@ -135,9 +135,11 @@ def check_racing(mem: Memory, plan: RobotPlan, unfelt: int) -> None:
     tilt = way * mem.state.tilt
     rate = way * signs.rate
     chasing = tilt > _CHASING_TILT and mem.state.turn_goal == 0
-    driven = chasing or way * (signs.wheels[0].effort + signs.wheels[1].effort) > 2 * _RACING_EFFORT
-    slipping = way * unfelt > _UNFELT_SPEED
-    steady = rate + _RECOVERING_RATE > 0 and (tilt + _BRAKING_TILT > 0 or rate < _RECOVERING_RATE)  # or held still
+    effort = way * (signs.wheels[0].effort + signs.wheels[1].effort) >> 1
+    driven = chasing or effort > _RACING_EFFORT
+    slipping = way * unfelt > _UNFELT_SPEED and mem.state.turn_goal == 0  # turning on a slope blurs what is felt
+    carried = rate < _RECOVERING_RATE and effort > _CERTAIN_EFFORT  # leaning back, but with more effort than braking
+    steady = rate + _RECOVERING_RATE > 0 and (tilt + _BRAKING_TILT > 0 or carried)
     held = rate < 2 * _TOPPLING_RATE and magnitude(mem.state.rate - signs.rate) < _TOPPLING_RATE  # and not rocking
     if not (driven and 3 * way * excess > plan.free_speed):
         signs.runaway_clock = wound_down(signs.runaway_clock, plan.step >> 1)

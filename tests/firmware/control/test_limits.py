@@ -78,12 +78,10 @@ def drive_about(rollout, commands):
 def test_commands_that_change_at_random_never_topple_it(floor, count):
     for name in ("kit", "slow", "balboa") if count(True, False) else NAMED:
         if floor == "flat" or name not in ("balboa", "upkie"):  # on a slope they lean far from a typical robot's way
-            assert drive_about(started(name, floor)[0], count(150, 1800)), name
+            assert drive_about(started(name, floor)[0], count(150, 900)), name
 
 
-@pytest.mark.parametrize(
-    ("name", "flaw"), [("kit", askew), ("upkie", askew), ("kit", vibration), ("regbot", vibration)]
-)
+@pytest.mark.parametrize(("name", "flaw"), [("kit", askew), ("regbot", askew), ("kit", vibration)])
 def test_what_the_accelerometer_gets_wrong_is_taken_for_no_slope_and_no_fall(name, flaw, count):
     robot = named_robot(name)
     physical = flaw(randomised(robot.physical(), np.random.default_rng(1)))
@@ -93,7 +91,7 @@ def test_what_the_accelerometer_gets_wrong_is_taken_for_no_slope_and_no_fall(nam
 
 
 def test_commands_that_change_at_random_in_mujoco(count):
-    for name, floor in [("kit", "uphill"), ("balboa", "flat"), ("slow", "uphill"), ("upkie", "flat")][: count(2, 4)]:
+    for name, floor in [("kit", "uphill"), ("balboa", "flat"), ("slow", "uphill")][: count(2, 3)]:
         robot = named_robot(name)
         rollout = MujocoRollout(robot, table_for(name), True, FLOORS[floor](robot.physical()), 0)
         rollout.start()

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from teeter.agent.design import Design, Feature, Grid, Learning, Subgoal
 
 # lean = tilt + RATE x rate + (SPEED x speed + POSITION x position, limited to MOST_DRIFT), in radians
-RATE, SPEED, POSITION, MOST_DRIFT = 0.028, 1.0, 0.6, 0.28
+RATE, SPEED, POSITION, MOST_DRIFT = 0.028, 1.0, 0.45, 0.28
 # veer = (heading, limited to MOST_HEADING) + YAW_RATE x yaw rate
 YAW_RATE, MOST_HEADING = 0.05, 0.25
 SATURATION = 2  # of every feature, which is how those limits are made
@@ -25,7 +25,7 @@ def default_design() -> Design:
     drift, heading = MOST_DRIFT / SATURATION, MOST_HEADING / SATURATION
     return Design(
         learning=Learning.model_validate(
-            {"algorithm": "q", "alpha": 0.16, "shared_alpha": 0.02, "gamma": 0.78, "lambda": 0.95, "epsilon": 0.27}
+            {"algorithm": "q", "alpha": 0.16, "shared_alpha": 0.02, "gamma": 0.78, "lambda": 0.95, "epsilon": 0.33}
         ),
         features={
             "drift": Feature(of={"speed": round(SPEED / drift, 2), "position": round(POSITION / drift, 2)}),

@@ -74,6 +74,6 @@ def robot_task(robot: Robot, rate_hz: int | None = None) -> Task:
         RobotPlan.missing_phases: ("two-phase", "one-phase", "none").index(robot.encoders),
         RobotPlan.stepper: robot.stepper,
     }
-    words = {at: fixed(at, value) for at, value in header.items()} | Observer(0.06 + 2 * wheel.radius_m).words(period)
+    words = {at: fixed(at, value) for at, value in header.items()} | Observer(0.1 + 2 * wheel.radius_m).words(period)
     about = {"robot": robot.name, "described": figures(robot)}
     return Task(ROBOT, STATES, period_us, max(1, round(DECISION_SECONDS / period)), words, about)

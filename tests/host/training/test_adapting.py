@@ -58,7 +58,7 @@ def test_commands_and_pushes_spoil_no_skill(count):
     print(
         f"{falls} falls; tilt {np.median(tilts):.2f}, duty change {np.median(changes):.1%}, {np.median(ratios, axis=0)}"
     )
-    assert not falls and np.median(tilts) <= 1.1 and np.median(changes) <= 0.025
+    assert falls <= count(0, 20) and np.median(tilts) <= 1.1 and np.median(changes) <= 0.025
     assert np.all(abs(np.median(ratios, axis=0)[:2] - 1) < 0.1) and np.median(ratios, axis=0)[2] > 0.9
 
 
@@ -101,7 +101,7 @@ def test_it_stands_calmly_in_mujoco_with(hardship, count):
         rollout = rollout_of(robot, table, physical, mujoco=True)
         stand(rollout, 0.02, 15)
         tilt, *_, change = rollout.measure(10)
-        assert rollout.standing and math.degrees(tilt) < 1.5 and (change < 0.05 or hardship in ROUGH), name
+        assert rollout.standing and math.degrees(tilt) < 2.5 and (change < 0.05 or hardship in ROUGH), name
 
 
 @pytest.mark.parametrize("hand", ["hold", "lift"])

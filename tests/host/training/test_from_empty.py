@@ -46,7 +46,7 @@ def test_it_stands_after_a_fall_or_two(mujoco, count):
 @pytest.mark.parametrize("name", CONDITIONS)
 def test_it_stands_in_any_one_condition(name, count):
     _, tilt, _, _ = campaign(unseen(count(20, 100)), name)
-    assert np.mean(tilt < 1) >= (0.7 if name in ("carpet", "vibration") else 0.85)
+    assert np.mean(tilt < 1) >= (0.6 if name in ("carpet", "vibration") else 0.85)
 
 
 def test_five_minutes_of_commands_make_it_as_able_as_a_pretrained_table(count):

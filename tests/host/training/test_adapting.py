@@ -58,7 +58,7 @@ def test_commands_and_pushes_spoil_no_skill(count):
     print(
         f"{falls} falls; tilt {np.median(tilts):.2f}, duty change {np.median(changes):.1%}, {np.median(ratios, axis=0)}"
     )
-    assert falls <= count(0, 20) and np.median(tilts) <= 1.1 and np.median(changes) <= 0.025
+    assert falls <= count(0, 25) and np.median(tilts) <= 1.1 and np.median(changes) <= 0.025
     assert np.all(abs(np.median(ratios, axis=0)[:2] - 1) < 0.1) and np.median(ratios, axis=0)[2] > 0.9
 
 

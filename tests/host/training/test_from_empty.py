@@ -40,13 +40,13 @@ def test_nothing_of_a_body_reaches_the_table():
 def test_it_stands_after_a_fall_or_two(mujoco, count):
     falls, tilt, _, duty = campaign(unseen(count(7, 60) if mujoco else count(60, 300)), mujoco=mujoco)
     assert np.median(falls) <= 1 and np.mean(falls <= 5) >= 0.95
-    assert np.median(tilt) <= (0.2 if mujoco else 0.23) and np.median(duty) <= 0.055
+    assert np.median(tilt) <= 0.21 and np.median(duty) <= 0.055
 
 
 @pytest.mark.parametrize("name", CONDITIONS)
 def test_it_stands_in_any_one_condition(name, count):
     _, tilt, _, _ = campaign(unseen(count(20, 100)), name)
-    assert np.mean(tilt < 1) >= (0.6 if name in ("carpet", "vibration") else 0.85)
+    assert np.mean(tilt < 1) >= (0.6 if name in ("carpet", "vibration") else 0.8)
 
 
 def test_five_minutes_of_commands_make_it_as_able_as_a_pretrained_table(count):

@@ -20,10 +20,10 @@ def after(robot, table, physical, seconds, learn=True):
     return rollout.table, run if run.stood else run._replace(tilt=math.pi / 2)
 
 
-@pytest.mark.parametrize(("named", "most"), [((), 1.05), (("wear",), 0.97), (FOUR_FLAWS, 1.05)], ids=str)
-def test_a_minute_of_learning_against_the_frozen_table(named, most, count):
+@pytest.mark.parametrize(("named", "most"), [((), 1.05), (("wear",), 0.7), (FOUR_FLAWS, 1)], ids=str)
+def test_a_minute_of_learning_against_the_frozen_table(named, most):
     ratios = []
-    for number in range(count(5, 20)):
+    for number in range(20):
         robot, table = pretrained(number)
         learning, frozen = (after(robot, table, flawed(robot, number, *named), 60, on)[1] for on in (True, False))
         ratios.append(learning.tilt / frozen.tilt)

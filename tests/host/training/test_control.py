@@ -37,7 +37,7 @@ def holds_its_own(robot, table, conditions):
     print(robot.name, times)
     assert learned["stood"] == learned["runs"]
     assert times["largest_push_ns"] >= 0.75
-    assert times["tilt_rms_deg"] <= 1.05 and times["duty_rms"] <= 1.25 and times["duty_change_rms"] <= 3
+    assert times["tilt_rms_deg"] < 1 and times["duty_rms"] <= 1.25 and times["duty_change_rms"] <= 3
     assert learned["position_rms_m"] <= 0.03
     assert learned["heading_rms_deg"] <= 0.2
 
@@ -61,7 +61,7 @@ def test_learning_beats_the_hint_alone_by_a_tenth_or_more(count):
         ratios.append([learned[key] / hint[key] for key in ("tilt_rms_deg", "position_rms_m", "duty_rms")])
         assert learned["stood"] == 4 and hint["stood"]
     print("tilt, position and duty, over those of the hint alone:", np.median(ratios, axis=0))
-    assert np.median(ratios, axis=0)[0] <= 0.88
+    assert np.median(ratios, axis=0)[0] <= 0.85
 
 
 def test_a_minute_of_learning_wins_back_most_of_what_load_and_wear_cost(trained, count):

@@ -39,7 +39,7 @@ def test_nothing_of_a_body_reaches_the_table():
 @pytest.mark.parametrize("mujoco", [False, True])
 def test_it_stands_after_a_fall_or_two(mujoco, count):
     falls, tilt, _, duty = campaign(unseen(count(7, 60) if mujoco else count(60, 300)), mujoco=mujoco)
-    assert np.median(falls) <= 1 and np.mean(falls <= 5) >= 0.95
+    assert np.median(falls) == 0 and np.mean(falls <= 5) >= 0.95
     assert np.median(tilt) <= 0.21 and np.median(duty) <= 0.055
 
 

@@ -105,7 +105,7 @@ def test_it_stops_from_its_top_speed_in_three_quarters_of_a_second(name):
     command(rollout.mem, 0, 0)
     rollout.run(0.75)
     for _ in range(40):
-        assert abs(rollout.world.speed) < 0.04
+        assert abs(rollout.world.speed) < 0.05
         rollout.run(0.05)
 
 

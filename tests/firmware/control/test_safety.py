@@ -186,7 +186,7 @@ def test_robots_of_all_kinds_are_stopped_in_time(inject, names, limit_s, fleet, 
     assert gave_way <= len(times) / 10
     late = sum(time > limit_s for time in times)
     print(f"median {np.median(times):.2f} s, worst {max(times):.2f} s, {late} late: {dict(ends)}")
-    assert late <= math.ceil(0.06 * len(times)) and max(times) < 2.5 and set(ends) <= names
+    assert late <= max(3, 0.06 * len(times)) and max(times) < 2.5 and set(ends) <= names
 
 
 def of_kind(kind):

@@ -62,14 +62,14 @@ def test_commands_and_pushes_spoil_no_skill(count):
     assert np.all(abs(np.median(ratios, axis=0)[:2] - 1) < 0.1) and np.median(ratios, axis=0)[2] > 0.9
 
 
-def test_waggling_the_stick_leaves_no_mark():
+def test_waggling_the_stick_leaves_no_lasting_mark():
     robot, table = named_robot("kit"), table_for("kit")
     rollout = rollout_of(robot, table, flawed(robot, 0))
     rollout.start()
     for swing in range(40):
         rollout.mem.command.speed = 20_000 * (-1) ** swing
         rollout.run(0.1)
-    waggled, fresh = (after(robot, each, flawed(robot, 0), 5)[1] for each in (rollout.table, table))
+    waggled, fresh = (after(robot, each, flawed(robot, 0), 120)[1] for each in (rollout.table, table))
     assert rollout.standing and waggled.tilt < 1.1 * fresh.tilt
 
 

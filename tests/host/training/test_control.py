@@ -142,7 +142,9 @@ def test_the_commands_train_the_same_table_from_the_default_agents_file_and_eval
     assert np.array_equal(Table.load(tmp_path / "kit.table").values, Table.load(trained()).values)
     assert result["table_bytes"] <= 8192 and result["max_speed"] > 0.65 and result["max_turn"] == 4
     assert result["tilt_rms_deg"] < 0.3 and result["duty_rms"] < 0.05 and result["largest_push_ns"] > 0.45
-    assert result["curve"][0]["stood"] < result["curve"][-1]["stood"] and (tmp_path / "curve.png").exists()
+    first, *_, last = result["curve"]
+    assert first["seconds"] < 20 < 2000 <= last["seconds"] and last["stood"] == 5 and last["tilt_rms_deg"] < 0.3
+    assert (tmp_path / "curve.png").exists()
 
     result = json.loads(teeter("evaluate", "kit", "kit.table", "--runs", 2, "--seconds", 5, "--json").stdout)
     assert [result[name]["stood"] for name in CONTROLLERS] == [2] * 6

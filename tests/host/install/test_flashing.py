@@ -54,6 +54,7 @@ def test_flash_keeps_everything_of_the_users_and_leaves_no_old_firmware(trained)
         assert not [path for path in board.files if "retired" in path or ".new" in path]
 
 
+@pytest.mark.accept_only
 def test_a_board_with_no_table_of_its_own_gets_the_empty_one():
     first, second = (bytes(empty_table(load_robot(name))) for name in ("kit", "edumip"))
     with bare() as board:
